@@ -1,0 +1,16 @@
+//! copydesk: an MCP agent builds a newspaper while you watch what its context costs.
+#![allow(dead_code, unused_imports)]
+
+mod config;
+mod editor;
+mod memory;
+mod model;
+mod net;
+mod news;
+mod paper;
+mod types;
+
+/// Runs the command line.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::SUCCESS
+}

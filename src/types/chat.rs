@@ -1,0 +1,111 @@
+//! One request to a model and its reply, in no provider's shape.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// Everything that a model sees. It has no other memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub tools: Vec<ToolSpec>,
+    pub messages: Vec<Message>,
+    pub max_output: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+impl ToolSpec {
+    /// The chat-completions shape, which is also the text that the meter counts.
+    pub fn to_openai(&self) -> Value {
+        json!({"type": "function", "function": self})
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    pub role: Role,
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// For a tool's result: the call that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    /// What a provider wants back unchanged, such as signed thinking. Only that provider reads it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    System,
+    /// A resource that the host included. Providers get it as a user message; the meter shows it apart.
+    Resource,
+    #[default]
+    User,
+    Assistant,
+    Tool,
+}
+
+impl Message {
+    pub fn new(role: Role, text: impl Into<String>) -> Self {
+        Self { role, text: text.into(), ..Self::default() }
+    }
+
+    pub fn result(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self { call_id: Some(call.id.clone()), ..Self::new(Role::Tool, text) }
+    }
+
+    /// The chat-completions shape.
+    pub fn to_openai(&self) -> Value {
+        let role = if self.role == Role::Resource { Role::User } else { self.role };
+        let mut message = json!({"role": role, "content": self.text});
+        if let Some(id) = &self.call_id {
+            message["tool_call_id"] = json!(id);
+        }
+        if !self.calls.is_empty() {
+            let call = |call: &ToolCall| {
+                let function = json!({"name": call.name, "arguments": call.arguments});
+                json!({"id": call.id, "type": "function", "function": function})
+            };
+            message["tool_calls"] = self.calls.iter().map(call).collect();
+        }
+        message
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON text as the model wrote it, which may be empty or broken.
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub message: Message,
+    /// What the provider says that it counted.
+    pub usage: Option<Usage>,
+    /// The reply hit the output limit, so its calls must not run.
+    pub cut_off: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// The whole input, cached tokens included.
+    pub input: u32,
+    /// The part of the input read from the provider's cache.
+    pub cached: u32,
+    /// The part of the input written to the provider's cache.
+    pub cache_written: u32,
+    pub output: u32,
+    /// Dollars, where the provider reports them.
+    pub cost: Option<f64>,
+}
