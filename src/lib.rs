@@ -8,6 +8,7 @@ mod model;
 mod net;
 mod news;
 mod paper;
+mod services;
 mod types;
 
 /// Runs the command line.

@@ -1,1 +1,3 @@
 //! Where stories come from.
+
+pub mod feeds;
