@@ -126,14 +126,30 @@ impl Net {
         Err(NetError::TooManyRedirects)
     }
 
+    /// Starts a download too large for [`Self::get`]. The caller reads the body, and sets the deadline and the limit.
+    pub async fn stream(&self, mut url: Url) -> Result<reqwest::Response, NetError> {
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.client_for(&url)?.get(url.clone()).send().await?;
+            let location = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok());
+            match location.and_then(|location| url.join(location).ok()) {
+                Some(next) if response.status().is_redirection() => url = next,
+                _ => return Ok(response),
+            }
+        }
+        Err(NetError::TooManyRedirects)
+    }
+
+    fn client_for(&self, url: &Url) -> Result<&Client, NetError> {
+        if self.0.trusted.lock().contains(&url.origin()) {
+            return Ok(self.client());
+        }
+        guard::check(url)?;
+        Ok(self.0.guarded.get_or_init(|| build(Client::builder().dns_resolver(guard::PublicOnly))))
+    }
+
     async fn once(&self, request: Request) -> Result<Fetched, NetError> {
         let origin = request.url().origin();
-        let client = if self.0.trusted.lock().contains(&origin) {
-            self.client()
-        } else {
-            guard::check(request.url())?;
-            self.0.guarded.get_or_init(|| build(Client::builder().dns_resolver(guard::PublicOnly)))
-        };
+        let client = self.client_for(request.url())?;
         let per_host = || Arc::new(Semaphore::new(self.0.http.requests_per_host.clamp(1, MAX_IN_FLIGHT)));
         let host = self.0.hosts.lock().entry(origin).or_insert_with(per_host).clone();
         let _turn = (host.acquire().await, self.0.in_flight.acquire().await);
