@@ -1,13 +1,18 @@
 //! What copydesk remembers: the archive of stories and papers, the reader, and the means to compare texts.
 
+mod archive;
+mod canonical;
+mod database;
+mod digest;
 mod embed;
+mod index;
+mod reader;
 mod vector;
 mod words;
 
-pub use embed::{EmbedState, Embedder};
+pub use archive::{Archive, Hit, Mark, Query, Relation, Totals, Verdict, draft_hash};
+pub use canonical::canonical_url;
+pub use embed::{EmbedState, Embedder, ReferenceModel};
+pub use reader::Reader;
 pub use vector::{Vector, cosine};
 pub use words::stems;
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -1,11 +1,14 @@
 //! The one way to turn text into keywords, so that search, ranking and review agree on what matches.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use tantivy::tokenizer::{
     AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer, StopWordFilter, TextAnalyzer,
 };
+
+use crate::types::text::first_words;
 
 /// The words of `text` in order: lower-cased, stemmed, and without accents or stop words.
 pub fn stems(text: &str) -> Vec<String> {
@@ -17,6 +20,16 @@ pub fn stems(text: &str) -> Vec<String> {
     let mut stems = Vec::new();
     ANALYZER.clone().token_stream(&text).process(&mut |token| stems.push(token.text.clone()));
     stems
+}
+
+/// The distinct stems of a query or a lead. A pasted page is cut short, since each stem costs a search.
+pub(super) fn keywords(text: &str) -> BTreeSet<String> {
+    stems(&first_words(text, 200)).into_iter().take(200).collect()
+}
+
+/// The cosine of two sets of stems, from 0 to 1.
+pub(super) fn overlap(a: &BTreeSet<String>, b: &BTreeSet<String>) -> f32 {
+    a.intersection(b).count() as f32 / ((a.len() * b.len()).max(1) as f32).sqrt()
 }
 
 /// What splitting at punctuation gets wrong: C++ and C# are not C, and Chinese and Japanese have no spaces.

@@ -1,14 +1,12 @@
 //! The model's three files, pinned by checksum. Hashing 90 MB would slow every start, so a file is
 //! hashed again only when its size or time has changed.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use sha2::{Digest, Sha256};
 
 use crate::config::files::write_atomic;
+use crate::memory::digest;
 
 pub struct Pinned {
     pub name: &'static str,
@@ -80,18 +78,10 @@ fn sizes_and_times(folder: &Path) -> String {
 
 impl Pinned {
     pub fn matches(&self, path: &Path) -> bool {
-        self.has_size(path) && sha256(path).is_ok_and(|found| found == self.sha256)
+        self.has_size(path) && digest::of_file(path).is_ok_and(|found| found == self.sha256)
     }
 
     fn has_size(&self, path: &Path) -> bool {
         path.metadata().is_ok_and(|found| found.len() == self.bytes)
     }
-}
-
-fn sha256(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hasher, mut block) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    while let length @ 1.. = file.read(&mut block)? {
-        hasher.update(&block[..length]);
-    }
-    Ok(crate::memory::hex(&hasher.finalize()))
 }

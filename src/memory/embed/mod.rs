@@ -24,6 +24,7 @@ use crate::config::Config;
 use crate::net::Net;
 use cache::Cache;
 use model::Model;
+pub use reference::ReferenceModel;
 
 #[derive(Clone)]
 pub struct Embedder(Arc<Shared>);

@@ -6,7 +6,6 @@ use tempfile::TempDir;
 use wiremock::matchers::{any, path, path_regex};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
-use super::reference::ReferenceModel;
 use super::*;
 use crate::memory::cosine;
 

@@ -1,0 +1,26 @@
+//! The two search indexes. They hold nothing that the database doesn't, so a damaged one is thrown away.
+
+mod graph;
+mod keywords;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub use graph::Graph;
+pub use keywords::Keywords;
+
+/// What an index knows a story by.
+pub type Key = i64;
+
+/// The version is in the name, so two versions of copydesk never read or replace each other's indexes.
+fn folder(home: &Path) -> PathBuf {
+    home.join("index-v1")
+}
+
+/// Keeps other processes away from an index's files until it is dropped.
+fn lock(home: &Path, name: &str) -> std::io::Result<File> {
+    std::fs::create_dir_all(folder(home))?;
+    let file = File::options().create(true).write(true).truncate(false).open(folder(home).join(name))?;
+    file.lock()?;
+    Ok(file)
+}
