@@ -1,6 +1,7 @@
 //! copydesk: an MCP agent builds a newspaper while you watch what its context costs.
 #![allow(dead_code, unused_imports)]
 
+mod cli;
 mod config;
 mod editor;
 mod memory;
@@ -13,5 +14,5 @@ mod types;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }
