@@ -1,7 +1,7 @@
 //! `config.toml`. An unknown key is an error, since a misspelt one would otherwise do nothing in silence.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -104,4 +104,6 @@ pub struct Mail {
     pub from: Option<String>,
     pub to: Option<String>,
     pub smtp_url: Option<String>,
+    /// A PEM certificate to trust besides the system's, relative to the config folder.
+    pub ca_file: Option<PathBuf>,
 }

@@ -1,0 +1,147 @@
+//! The pieces of a proof: a story, a panel and a link, in the words that every rendering prints.
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use url::Url;
+
+use super::{line, lines};
+use crate::types::text::{label, minutes, one_line, printable};
+use crate::types::{Article, Basis, Edition, Element, ElementKind, Link, Placement};
+
+/// An article, set.
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub content_id: String,
+    /// Its place in the whole paper's reading order, from 1.
+    pub number: usize,
+    pub title: String,
+    pub url: Option<String>,
+    pub placement: Placement,
+    pub badge: Option<String>,
+    /// The source, the author and the full article's reading time, as far as they are known.
+    pub byline: Vec<String>,
+    pub date: Option<String>,
+    pub paragraphs: Vec<String>,
+    pub pull_quote: Option<String>,
+    pub key_points: Vec<String>,
+    /// Says so when we held less than the whole text.
+    pub note: Option<&'static str>,
+    pub tags: Vec<String>,
+    pub references: Vec<References>,
+    pub discussion: Option<String>,
+    pub reason: String,
+    /// Roughly the room that it takes. Neighbours share a row in this proportion, and so end level.
+    pub weight: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct References {
+    pub label: &'static str,
+    pub links: Vec<Anchor>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Anchor {
+    pub text: String,
+    pub outlet: Option<String>,
+    pub url: Option<String>,
+}
+
+/// An element, set.
+#[derive(Debug, Serialize)]
+pub struct Panel {
+    pub kind: ElementKind,
+    pub label: &'static str,
+    /// Absent when it would only repeat the label.
+    pub title: Option<String>,
+    pub paragraphs: Vec<String>,
+    pub links: Vec<Anchor>,
+    pub weight: usize,
+}
+
+impl Item {
+    pub(super) fn of(article: &Article, edition: &Edition, number: usize) -> Self {
+        let length = (article.basis == Basis::Full && article.full_words > 0)
+            .then(|| format!("{} min in full", minutes(article.full_words)));
+        // An edition keeps no time zone, and no story may be dated after the paper that prints it.
+        let day = article.date.map(|at| TimeZone::UTC.to_datetime(at).date().min(edition.date));
+        let format = |year| if year == edition.date.year() { "%-d %b" } else { "%-d %b %Y" };
+        let references = [
+            ("Follows", article.follows.iter().map(Anchor::of).collect()),
+            ("Also reported by", article.also.iter().map(Anchor::by_outlet).collect()),
+            ("Related", article.related.iter().map(Anchor::of).collect::<Vec<_>>()),
+        ];
+        let references = references.into_iter().filter(|(_, links)| !links.is_empty());
+        let references: Vec<_> = references.map(|(label, links)| References { label, links }).collect();
+        let linked: usize = references.iter().flat_map(|group| &group.links).map(|link| link.text.len()).sum();
+        let quote = article.pull_quote.as_deref().and_then(line);
+        let points: usize = article.key_points.iter().map(|point| point.len() + 20).sum();
+        let large = article.title.len() * 3 + quote.as_ref().map_or(0, |quote| quote.len() * 3 / 2 + 40);
+        Self {
+            content_id: article.content_id.clone(),
+            number,
+            title: line(&article.title).unwrap_or_else(|| one_line(&article.url)),
+            url: web_address(&article.url),
+            placement: article.placement,
+            badge: article.badge.map(|badge| label(badge).replace('-', " ")),
+            byline: lines([&article.source].into_iter().chain(&article.author).chain(&length)),
+            date: day.map(|day| day.strftime(format(day.year())).to_string()),
+            paragraphs: paragraphs(&article.summary),
+            pull_quote: quote,
+            key_points: lines(&article.key_points),
+            note: match article.basis {
+                Basis::Full => None,
+                Basis::Blurb => Some("From the source's own description: the page couldn't be read."),
+                Basis::LinkOnly => Some("Headline and link only: there was no text to summarise."),
+            },
+            tags: lines(&article.tags),
+            references,
+            discussion: article.discussion.as_deref().and_then(web_address),
+            reason: one_line(&article.reason),
+            weight: 100 + large + article.summary.len() + points + linked,
+        }
+    }
+}
+
+impl Panel {
+    pub(super) fn of(element: &Element) -> Self {
+        let label = match element.kind {
+            ElementKind::Editorial => "Editorial",
+            ElementKind::EditorsNote => "Editor's note",
+            ElementKind::ThemeHighlight => "Theme",
+            ElementKind::StatsCallout => "By the numbers",
+            ElementKind::ResourceBox => "Further reading",
+        };
+        let paragraphs = paragraphs(&element.text);
+        let linked: usize = element.links.iter().map(|link| link.title.len() + 80).sum();
+        Self {
+            kind: element.kind,
+            label,
+            title: line(&element.title).filter(|title| !title.eq_ignore_ascii_case(label)),
+            weight: 60 + element.text.len() + 40 * paragraphs.len() + linked,
+            paragraphs,
+            links: element.links.iter().map(Anchor::of).collect(),
+        }
+    }
+}
+
+impl Anchor {
+    fn of(link: &Link) -> Self {
+        let text = line(&link.title).unwrap_or_else(|| one_line(&link.url));
+        Self { text, outlet: line(&link.outlet), url: web_address(&link.url) }
+    }
+
+    /// Another report of one event has much the same headline, so its outlet says more.
+    fn by_outlet(link: &Link) -> Self {
+        let Self { text, outlet, url } = Self::of(link);
+        Self { text: outlet.unwrap_or(text), outlet: None, url }
+    }
+}
+
+fn web_address(text: &str) -> Option<String> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from)
+}
+
+fn paragraphs(text: &str) -> Vec<String> {
+    printable(text).split("\n\n").filter_map(line).collect()
+}

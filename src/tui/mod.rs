@@ -1,0 +1,4 @@
+//! The terminal app.
+
+pub mod theme;
+pub mod view;

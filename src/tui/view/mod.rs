@@ -1,0 +1,3 @@
+//! One file a pane. Views do no I/O.
+
+pub mod paper;

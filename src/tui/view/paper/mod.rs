@@ -1,0 +1,205 @@
+//! The paper in the terminal. It is wrapped here, to the pane's width, so that scrolling and selection count real rows.
+
+mod pieces;
+#[cfg(test)]
+mod tests;
+mod typeset;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use ratatui::text::{Line, Span};
+
+use crate::paper::proof::{Item, Panel, Proof, Spread, rows};
+use crate::tui::theme::Theme;
+use crate::types::{Edition, Layout, Placement};
+use pieces::{Pen, text};
+use typeset::{Lines, RULE, across, cells, clip, indent, share, side_by_side, wrap};
+
+/// The longest line of a single column.
+const MEASURE: usize = 88;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sheet {
+    pub lines: Vec<Line<'static>>,
+    /// Each story's content ID and rows, in reading order. Stories side by side start on the same row.
+    pub stories: Vec<(String, Range<usize>)>,
+}
+
+/// What the reader has done to stories, by content ID.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Marks {
+    pub selected: Option<String>,
+    pub starred: HashSet<String>,
+    pub read: HashSet<String>,
+}
+
+pub fn lay_out(edition: &Edition, width: u16, theme: &Theme, marks: &Marks) -> Sheet {
+    if width == 0 {
+        return Sheet::default();
+    }
+    let proof = Proof::of(edition);
+    let mut press = Press { pen: Pen { theme, marks }, width: width.into(), sheet: Sheet::default() };
+    press.masthead(&proof, &edition.date.strftime("%a %-d %b").to_string());
+    press.front(&proof);
+    for (index, spread) in proof.sections.iter().enumerate() {
+        press.section(spread, proof.sections.get(index + 1));
+    }
+    press.back(&proof);
+    press.sheet
+}
+
+struct Press<'a> {
+    pen: Pen<'a>,
+    width: usize,
+    sheet: Sheet,
+}
+
+impl Press<'_> {
+    /// Two rows: the title, and a dateline that says as much as fits.
+    fn masthead(&mut self, proof: &Proof, short_date: &str) {
+        let (theme, width) = (self.pen.theme, self.width);
+        let title = clip(&proof.title.to_uppercase(), width);
+        let subtitle = proof.subtitle.as_ref().filter(|_| self.subtitle_fits(proof));
+        let subtitle = subtitle.map(|subtitle| format!(" · {subtitle}")).unwrap_or_default();
+        let margin = Span::raw(" ".repeat(width.saturating_sub(cells(&title) + cells(&subtitle)) / 2));
+        self.put([vec![margin, Span::styled(title, theme.strong), Span::styled(subtitle, theme.quote)].into()]);
+
+        let dateline = |date: &str, measures: usize| {
+            let parts = [date].into_iter().chain(proof.measures.iter().take(measures).map(String::as_str));
+            format!(" {} ", parts.collect::<Vec<_>>().join(" · "))
+        };
+        let mut choices = [dateline(&proof.date, 3)].into_iter().chain((0..=3).rev().map(|n| dateline(short_date, n)));
+        let dateline = choices.find(|choice| cells(choice) + 2 <= width).unwrap_or_default();
+        let rest = width - cells(&dateline);
+        let rule = |length| Span::styled("═".repeat(length), theme.border);
+        self.put([vec![rule(rest / 2), Span::raw(dateline), rule(rest - rest / 2)].into()]);
+    }
+
+    fn subtitle_fits(&self, proof: &Proof) -> bool {
+        let fits = |subtitle: &String| cells(&proof.title.to_uppercase()) + 3 + cells(subtitle) <= self.width;
+        proof.subtitle.as_ref().is_none_or(fits)
+    }
+
+    /// Whatever comes before the news. If there is any, the first headline is trailed above it, since the pane
+    /// may be only nine rows high.
+    fn front(&mut self, proof: &Proof) {
+        let (theme, width) = (self.pen.theme, self.width);
+        let labelled = |label: &str, text: String| {
+            wrap(&[Span::styled(format!("{} ", label.to_uppercase()), theme.accent), Span::raw(text)], width)
+        };
+        let mut lines = Lines::new();
+        if !self.subtitle_fits(proof) {
+            lines.extend(proof.subtitle.iter().flat_map(|subtitle| text(subtitle, theme.quote, width)));
+        }
+        if proof.sections.len() > 2 {
+            let entries = proof.sections.iter().map(|spread| format!("{} ({})", spread.title, spread.stories));
+            lines.extend(labelled("Inside", entries.collect::<Vec<_>>().join(" · ")));
+        }
+        lines.extend(proof.notices.iter().flat_map(|notice| labelled(&notice.title, notice.lines.join(" · "))));
+        let opens_on_news = proof.top.is_empty()
+            && proof.sections.first().is_none_or(|spread| spread.opening.is_empty() && spread.stories > 0);
+        if !opens_on_news || !lines.is_empty() {
+            if let Some(first) = proof.items().next() {
+                self.put(wrap(&[Span::styled("▸ ", theme.accent), Span::styled(&first.title, theme.strong)], width));
+            }
+            self.put(lines);
+            self.space();
+        }
+        self.panels(&proof.top);
+    }
+
+    fn section(&mut self, spread: &Spread, next: Option<&Spread>) {
+        let (theme, width) = (self.pen.theme, self.width);
+        let title = clip(&spread.title.to_uppercase(), width);
+        let next = next.map(|next| format!(" next: {}", next.title));
+        let next = next.filter(|next| cells(&title) + cells(next) + 6 <= width).unwrap_or_default();
+        let rule = [" "].into_iter().chain(std::iter::repeat("━")).take(width - cells(&title) - cells(&next));
+        let rule = Span::styled(rule.collect::<String>(), theme.border);
+        self.put([vec![Span::styled(title, theme.strong), rule, Span::styled(next, theme.faint)].into()]);
+        self.panels(&spread.opening);
+        for band in &spread.bands {
+            match spread.layout {
+                Layout::Grid | Layout::Featured => self.columns(band),
+                Layout::SingleColumn => band.iter().for_each(|item| self.single(item)),
+                Layout::Timeline => band.iter().for_each(|item| self.dated(item)),
+            }
+        }
+        self.panels(&spread.closing);
+    }
+
+    fn columns(&mut self, band: &[Item]) {
+        let least = if band.iter().all(|item| item.placement == Placement::QuickRead) { 32 } else { 36 };
+        for row in rows(band, across(self.width, least)) {
+            let widths = share(self.width, &row.iter().map(|item| item.weight).collect::<Vec<_>>(), least - 4);
+            let columns: Vec<_> = row.iter().zip(widths).map(|(item, to)| (self.pen.story(item, to), to)).collect();
+            row.iter().zip(&columns).for_each(|(item, (lines, _))| self.record(item, lines.len()));
+            self.put(side_by_side(columns, &Span::styled(RULE, self.pen.theme.border)));
+            self.space();
+        }
+    }
+
+    fn single(&mut self, item: &Item) {
+        let margin = Span::raw(" ".repeat(self.width.saturating_sub(MEASURE) / 2));
+        let draw = |width: usize| self.pen.story_in_one_column(item, width.min(MEASURE));
+        let lines = indent(margin.clone(), margin, self.width, draw);
+        self.record(item, lines.len());
+        self.put(lines);
+        self.space();
+    }
+
+    /// A stop on a timeline. A narrow pane leaves the date to the byline.
+    fn dated(&mut self, item: &Item) {
+        let theme = self.pen.theme;
+        let date = if self.width < 60 { String::new() } else { format!("{:>11} ", item.date.as_deref().unwrap_or("")) };
+        let rail = Span::styled(format!("{}│ ", " ".repeat(cells(&date))), theme.border);
+        let stop = Span::styled(format!("{date}● "), theme.accent);
+        let lines =
+            indent(stop, rail, self.width, |width| [self.pen.story(item, width), vec![Line::default()]].concat());
+        self.record(item, lines.len() - 1);
+        self.put(lines);
+    }
+
+    fn panels(&mut self, panels: &[Panel]) {
+        for row in rows(panels, across(self.width, 46)) {
+            let widths = share(self.width, &row.iter().map(|panel| panel.weight).collect::<Vec<_>>(), 36);
+            let columns = row.iter().zip(widths).map(|(panel, to)| (self.pen.panel(panel, to), to)).collect();
+            self.put(side_by_side(columns, &Span::raw("   ")));
+            self.space();
+        }
+    }
+
+    fn back(&mut self, proof: &Proof) {
+        let (theme, width) = (self.pen.theme, self.width);
+        if proof.stories == 0 {
+            self.put(text("No stories yet.", theme.faint, width));
+            self.space();
+        }
+        self.panels(&proof.end);
+        if !proof.missing.is_empty() {
+            self.put(text("MISSING FROM THIS EDITION", theme.warn, width));
+            for missing in &proof.missing {
+                self.put(self.pen.bullet(&[Span::raw(format!("{}: {}", missing.what, missing.why))], width));
+            }
+        }
+        if proof.stories > 0 {
+            self.put([Span::styled("═".repeat(width), theme.border).into()]);
+            self.put(text(&format!("{} · {}", proof.date, proof.measures.join(" · ")), theme.faint, width));
+        }
+        self.put(proof.colophon.iter().flat_map(|colophon| text(colophon, theme.faint, width)));
+    }
+
+    /// Notes that `item` takes the next `height` rows.
+    fn record(&mut self, item: &Item, height: usize) {
+        let top = self.sheet.lines.len();
+        self.sheet.stories.push((item.content_id.clone(), top..top + height));
+    }
+
+    fn put(&mut self, lines: impl IntoIterator<Item = Line<'static>>) {
+        self.sheet.lines.extend(lines);
+    }
+
+    fn space(&mut self) {
+        self.put([Line::default()]);
+    }
+}
