@@ -1,7 +1,12 @@
 //! The command line, one file a command. Results go to stdout, and progress and failures to stderr,
 //! so that a result can be piped.
 
+mod discover;
 mod output;
+mod progress;
+mod read;
+mod search;
+mod wire;
 
 use std::process::ExitCode;
 
@@ -18,7 +23,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Fetch, store, merge and rank today's stories
+    Discover(discover::Args),
+    /// Print the article on a page or in a file
+    Read(read::Args),
+    /// Search the archive
+    Search(search::Args),
+    /// Save a wire for use without a network
+    Wire(wire::Args),
+}
 
 pub fn main() -> ExitCode {
     match start(Cli::parse()) {
@@ -41,9 +55,12 @@ fn start(cli: Cli) -> Result<()> {
     outcome
 }
 
-async fn run(cli: Cli, _config: Config) -> Result<()> {
+async fn run(cli: Cli, config: Config) -> Result<()> {
     match cli.command {
-        Some(command) => match command {},
+        Some(Command::Discover(args)) => discover::run(args, config).await,
+        Some(Command::Read(args)) => read::run(args, config).await,
+        Some(Command::Search(args)) => search::run(args, config).await,
+        Some(Command::Wire(args)) => wire::run(args, config).await,
         None => output::line(<Cli as clap::CommandFactory>::command().render_help().to_string()),
     }
 }

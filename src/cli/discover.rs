@@ -1,0 +1,69 @@
+//! `copydesk discover`: fetch, store, merge and rank, without making a paper.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{output, progress};
+use crate::config::Config;
+use crate::news::{Ask, Newsroom, feeds};
+use crate::types::Pick;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Search the sources for this, in place of reading their front pages
+    query: Vec<String>,
+    /// Read this feed alone; may be repeated
+    #[arg(long = "feed", value_name = "URL")]
+    feeds: Vec<String>,
+    /// How many stories or, with --feed, how many entries of each feed
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    count: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    let room = Newsroom::daily(config)?;
+    let mut feeds = Vec::new();
+    for typed in &args.feeds {
+        let url = feeds::web_address(typed)?;
+        room.net.trust(&url);
+        feeds.push(url.into());
+    }
+    progress::embedding_model(&room.embedder).await;
+    let ask = Ask { query: Some(args.query.join(" ")), count: args.count, sources: None, feeds };
+    let found = room.discover(ask, &progress::stories()).await?;
+
+    for missing in &found.missing {
+        output::note(format!("Missing: {}: {}", missing.what, missing.why));
+    }
+    if found.already_printed > 0 {
+        output::note(format!("Left out as already printed: {}", found.already_printed));
+    }
+    match args.json {
+        true => output::json(&found.picks.iter().map(as_json).collect::<Vec<_>>()),
+        false => found.picks.iter().try_for_each(|pick| output::line(as_text(pick))),
+    }
+}
+
+fn as_json(Pick { story, score, reason, also, follows }: &Pick) -> serde_json::Value {
+    json!({
+        "content_id": story.content_id,
+        "title": story.title,
+        "url": story.url,
+        "score": (f64::from(*score) * 1e4).round() / 1e4,
+        "also": also.iter().map(|link| &link.url).collect::<Vec<_>>(),
+        "follows": follows.as_ref().map(|link| &link.url),
+        "topics": story.topics,
+        "basis": story.basis,
+        "reason": reason,
+    })
+}
+
+fn as_text(Pick { story, score, reason, also, follows }: &Pick) -> String {
+    let mut lines = vec![format!("{score:.2}  {}", story.title), story.url.clone(), reason.clone()];
+    lines.extend(also.iter().map(|link| format!("Also: {}", link.url)));
+    lines.extend(follows.iter().map(|link| format!("Follows: {}", link.title)));
+    lines.join("\n      ")
+}

@@ -1,0 +1,55 @@
+//! Progress bars on stderr. They show only on a terminal, so a log holds just the remarks.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::output;
+use crate::memory::{EmbedState, Embedder};
+use crate::types::text::one_line;
+
+/// Waits out the embedding model's download, and says so if the command must go on without the model.
+pub async fn embedding_model(embedder: &Embedder) {
+    let mut states = embedder.state();
+    let mut download = None;
+    loop {
+        let state = states.borrow_and_update().clone();
+        match state {
+            EmbedState::Downloading { done, total } => {
+                let bar = download.get_or_insert_with(|| {
+                    output::note("Downloading the embedding model, which is needed only once.");
+                    bar("{bar:30} {bytes} of {total_bytes}, {eta} left")
+                });
+                bar.set_length(total);
+                bar.set_position(done);
+            }
+            EmbedState::Unavailable(why) => {
+                drop(download);
+                return output::note(format!("Going on by keywords alone: {why}"));
+            }
+            // Loading a model that was already here overlaps with the first requests.
+            EmbedState::Loading if download.is_none() => return,
+            EmbedState::Loading => {}
+            EmbedState::Ready => return,
+        }
+        if states.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// A bar for stories being read, to pass as `progress`. It clears itself when dropped.
+pub fn stories() -> impl Fn(usize, usize, &str) + Send + Sync {
+    let bar = bar("{spinner} {pos}/{len} {wide_msg}").with_message("listing stories");
+    bar.enable_steady_tick(Duration::from_millis(100));
+    move |done, total, title| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(one_line(title));
+    }
+}
+
+fn bar(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a valid template");
+    ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,85 @@
+//! `copydesk read`: reader mode for pages and files. Sources are read together and printed in order,
+//! and one that fails does not stop the rest.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use futures::{StreamExt, stream};
+use serde_json::json;
+
+use super::{output, progress};
+use crate::config::Config;
+use crate::memory::Embedder;
+use crate::net::Net;
+use crate::news::{Body, Page, Wire, feeds};
+use crate::types::text::count;
+use crate::types::{Basis, Treatment};
+
+const AT_ONCE: usize = 16;
+const LINE_WIDTH: u16 = 88;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Pages, or HTML, Markdown or text files
+    #[arg(required = true, value_name = "URL_OR_FILE")]
+    sources: Vec<String>,
+    /// Print a line of JSON for each
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    let net = Net::new(config.settings.http);
+    let wire = Wire::live(&config, &net)?;
+    let read = async |source: &String| anyhow::Ok((page(source, &wire, &net).await?, None::<String>));
+
+    let mut outcomes = stream::iter(&args.sources).map(read).buffered(AT_ONCE);
+    let mut failed = 0;
+    for source in &args.sources {
+        let Some(outcome) = outcomes.next().await else { break };
+        failed += usize::from(outcome.is_err());
+        match (outcome, args.json) {
+            (Ok((page, summary)), true) => output::json(&json!({
+                "source": source, "title": page.title, "text": page.text, "summary": summary,
+                "author": page.author, "published": page.published, "basis": page.basis,
+            }))?,
+            (Ok((page, summary)), false) => output::line(as_text(source, &page, summary))?,
+            (Err(error), true) => output::json(&json!({ "source": source, "error": format!("{error:#}") }))?,
+            (Err(error), false) => output::note(format!("{source}: {error:#}")),
+        }
+    }
+    ensure!(failed == 0, "{} could not be read", count(failed, "source", "sources"));
+    Ok(())
+}
+
+async fn page(source: &str, wire: &Wire, net: &Net) -> Result<Page> {
+    let path = Path::new(source);
+    // `example.com/post` is an address, but a mistyped `notes.md` must not be looked for on the web.
+    let host_first = source.split_once('/').is_some_and(|(host, _)| host.trim_matches('.').contains('.'));
+    if !path.exists() && (source.contains("://") || source.starts_with("www.") || host_first) {
+        let url = feeds::web_address(source)?;
+        net.trust(&url);
+        return wire.page(url.as_str()).await;
+    }
+    if !path.is_file() {
+        bail!("there is no such file; a web address starts with https://");
+    }
+    let mut page = Body::of_file(path)?.read().await?;
+    if page.title.is_empty() {
+        page.title = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    }
+    Ok(page)
+}
+
+fn as_text(source: &str, page: &Page, summary: Option<String>) -> String {
+    let body = match page.basis {
+        Basis::LinkOnly => "This is a PDF, a video or a bare link, with no text to read.".into(),
+        _ => summary.unwrap_or_else(|| page.markdown.clone()),
+    };
+    let text = format!("{}\n{source}\n\n{body}\n", page.title);
+    match crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal()) {
+        Some((columns, _)) => textwrap::fill(text.trim_start(), usize::from(columns.clamp(20, LINE_WIDTH))),
+        None => text.trim_start().into(),
+    }
+}

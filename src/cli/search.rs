@@ -1,0 +1,53 @@
+//! `copydesk search`: the archive, by meaning and by words.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{output, progress};
+use crate::config::Config;
+use crate::memory::{Archive, Embedder, Hit, Query};
+use crate::net::Net;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to look for
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// The most stories to show
+    #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    limit: u16,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    let text = args.query.join(" ");
+    ensure!(!text.trim().is_empty(), "the query is empty; say what to look for");
+    let embedder = Embedder::start(&config, &Net::new(config.settings.http));
+    let archive = Archive::open(&config.data_dir, embedder.clone())?;
+    progress::embedding_model(&embedder).await;
+    let query = Query { text, limit: args.limit.into(), ..Query::default() };
+    let hits = tokio::task::spawn_blocking(move || archive.search(&query)).await??;
+
+    if hits.is_empty() {
+        output::note("Nothing in the archive matches. `copydesk discover` and `copydesk brief` add to it.");
+    }
+    match args.json {
+        true => output::json(&hits.iter().map(as_json).collect::<Vec<_>>()),
+        false => hits.iter().try_for_each(|Hit { story, .. }| {
+            output::line(format!("{}  {}\n            {}", story.date().strftime("%F"), story.title, story.url))
+        }),
+    }
+}
+
+fn as_json(Hit { story, score }: &Hit) -> serde_json::Value {
+    json!({
+        "content_id": story.content_id,
+        "title": story.title,
+        "url": story.url,
+        "score": (f64::from(*score) * 1e4).round() / 1e4,
+        "outlet": story.outlet,
+        "date": story.date(),
+    })
+}

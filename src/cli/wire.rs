@@ -1,0 +1,53 @@
+//! `copydesk wire save`: today's wire as a folder, for a class without a network or a run that must repeat.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{output, progress};
+use crate::config::Config;
+use crate::net::Net;
+use crate::news::{self, Wire};
+use crate::types::text::count;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Save the front page and its articles, for use with --wire DIR
+    Save {
+        /// A new or empty folder
+        dir: PathBuf,
+        /// How many stories from Hacker News, and as many again from subscribed feeds
+        #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=500))]
+        count: u16,
+        /// The wire to save: live, sample or a folder
+        #[arg(long, default_value = "live", value_name = "W")]
+        wire: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    let Action::Save { dir, count: wanted, wire, json } = args.action;
+    news::check_free(&dir)?;
+    let wire = Wire::named(&wire, &config, &Net::new(config.settings.http))?;
+    let wire = wire.freeze(wanted.into(), &progress::stories()).await?;
+    wire.save(&dir)?;
+
+    let (stories, missing) = wire.inventory().await;
+    for missing in &missing {
+        output::note(format!("Missing: {}: {}", missing.what, missing.why));
+    }
+    match json {
+        true => output::json(&json!({ "dir": dir.to_string_lossy(), "stories": stories, "missing": missing })),
+        false => output::line(format!("Saved {} in {}", count(stories, "story", "stories"), dir.display())),
+    }
+}

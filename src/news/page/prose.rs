@@ -1,0 +1,112 @@
+//! Markup as a list of paragraphs, from which both the plain text and the Markdown are written.
+
+use dom_query::{Document, NodeRef};
+
+use super::{Page, limits};
+use crate::types::text::{one_line, printable};
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// What opens the block in Markdown.
+    mark: &'static str,
+    pub text: String,
+}
+
+const ITEM: &str = "- ";
+const HEADLINE: &str = "# ";
+const CODE: &str = "    ";
+
+impl Block {
+    pub fn plain(text: &str) -> Self {
+        Self { mark: "", text: one_line(text) }
+    }
+}
+
+pub fn page(blocks: &[Block]) -> Page {
+    let mut markdown = String::new();
+    for (index, block) in blocks.iter().enumerate() {
+        if index > 0 {
+            markdown += if block.mark == ITEM && blocks[index - 1].mark == ITEM { "\n" } else { "\n\n" };
+        }
+        markdown += &block.text.lines().map(|line| format!("{}{line}", block.mark)).collect::<Vec<_>>().join("\n");
+    }
+    let text = blocks.iter().map(|block| block.text.as_str()).collect::<Vec<_>>().join("\n\n");
+    Page { text, markdown, ..Page::default() }
+}
+
+/// A piece of HTML, such as a comment, as plain paragraphs. Past the limits it is empty.
+pub fn of_fragment(html: &str) -> String {
+    limits::parse(html).map(|document| page(&blocks_of(&document)).text).unwrap_or_default()
+}
+
+pub fn of_plain(text: &str) -> Page {
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let paragraphs = lines.split(|line| line.is_empty()).map(|lines| Block::plain(&lines.join(" ")));
+    page(&paragraphs.filter(|block| !block.text.is_empty()).collect::<Vec<_>>())
+}
+
+pub fn of_markdown(markdown: &str) -> anyhow::Result<Page> {
+    use pulldown_cmark::{Options, Parser, html};
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let mut rendered = String::new();
+    html::push_html(&mut rendered, Parser::new_ext(markdown, options));
+    let blocks = blocks_of(&limits::parse(&rendered)?);
+    Ok(match blocks.split_first() {
+        Some((first, rest)) if first.mark == HEADLINE && !rest.is_empty() => {
+            Page { title: first.text.clone(), ..page(rest) }
+        }
+        _ => page(&blocks),
+    })
+}
+
+pub fn blocks_of(document: &Document) -> Vec<Block> {
+    let mut walk = Walk::default();
+    walk.visit(document.root(), "");
+    walk.close("");
+    walk.blocks
+}
+
+#[derive(Default)]
+struct Walk {
+    blocks: Vec<Block>,
+    open: String,
+}
+
+impl Walk {
+    /// `outer` is the mark of the block that `node` lies in.
+    fn visit(&mut self, node: NodeRef, outer: &'static str) {
+        if node.is_text() {
+            return self.open.push_str(&node.text());
+        }
+        let mark = match node.node_name().as_deref().unwrap_or_default() {
+            "head" | "script" | "style" | "template" | "svg" => return,
+            "br" => return self.close(outer),
+            "pre" => {
+                self.close(outer);
+                let text = printable(&node.text()).trim_end().trim_start_matches('\n').to_owned();
+                return self.blocks.extend((!text.is_empty()).then_some(Block { mark: CODE, text }));
+            }
+            "h1" => HEADLINE,
+            "h2" => "## ",
+            "h3" | "h4" | "h5" | "h6" => "### ",
+            "li" => ITEM,
+            "blockquote" => "> ",
+            "p" | "div" | "section" | "article" | "main" | "header" | "footer" | "aside" | "nav" | "ul" | "ol"
+            | "dt" | "dd" | "tr" | "figcaption" | "form" | "button" | "noscript" => outer,
+            name => {
+                if matches!(name, "td" | "th") && !self.open.trim().is_empty() {
+                    self.open.push_str(" | ");
+                }
+                return node.children_it(false).for_each(|child| self.visit(child, outer));
+            }
+        };
+        self.close(outer);
+        node.children_it(false).for_each(|child| self.visit(child, mark));
+        self.close(mark);
+    }
+
+    fn close(&mut self, mark: &'static str) {
+        let text = one_line(&std::mem::take(&mut self.open));
+        self.blocks.extend((!text.is_empty()).then_some(Block { mark, text }));
+    }
+}

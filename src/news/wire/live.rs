@@ -1,0 +1,97 @@
+//! The live wire: Hacker News, the reader's feeds and the web searches, as they are now.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, bail};
+use futures::future::join_all;
+
+use super::frozen::{Entry, Frozen, Index};
+use super::{Listed, Progress, own_page, source_name};
+use crate::config::Config;
+use crate::net::Net;
+use crate::news::feeds::Feeds;
+use crate::news::hn::{HackerNews, HnList};
+use crate::news::page::{Body, Page};
+use crate::news::{gather, shortlist};
+use crate::services::search;
+use crate::types::{Clock, Listing, Missing, Source};
+
+pub struct Live {
+    config: Config,
+    net: Net,
+    pub hn: HackerNews,
+}
+
+impl Live {
+    pub fn new(config: &Config, net: &Net) -> Result<Self> {
+        Ok(Self { config: config.clone(), net: net.clone(), hn: HackerNews::new(config, net)? })
+    }
+
+    pub async fn page(&self, url: &str) -> Result<Page> {
+        let post = self.hn.post(url).await?;
+        match post.as_ref().and_then(own_page) {
+            Some(page) => Ok(page),
+            None => Body::fetch(&self.net, post.as_ref().map_or(url, |post| &post.url)).await?.read().await,
+        }
+    }
+
+    pub async fn offers(&self, source: Source, queries: &[String], count: usize) -> Result<Listed> {
+        if source == Source::Feeds {
+            return Ok(Feeds::open(&self.config, &self.net)?.listings(count).await);
+        }
+        if queries.is_empty() {
+            bail!("there is nothing to search for; give a query, or add interests");
+        }
+        // One at a time, since the cheapest search plans refuse requests that overlap.
+        let (mut listings, mut missing) = (Vec::new(), Vec::new());
+        for query in queries {
+            match self.search(source, query, count.div_ceil(queries.len())).await {
+                Ok(found) => listings.extend(found),
+                Err(error) => {
+                    missing.push(Missing::new(source_name(source), error));
+                    break;
+                }
+            }
+        }
+        Ok((listings, missing))
+    }
+
+    async fn search(&self, source: Source, query: &str, count: usize) -> Result<Vec<Listing>> {
+        match source {
+            Source::Web => search::brave(&self.config, &self.net, query, count).await,
+            Source::Perplexity => search::perplexity(&self.config, &self.net, query, count).await,
+            Source::Hn | Source::Feeds => self.hn.search(query, count).await,
+        }
+    }
+
+    pub async fn freeze(&self, count: usize, progress: Progress<'_>) -> Result<Frozen> {
+        let (top, feeds) = tokio::join!(self.hn.list(HnList::Top, count, &|_| true), async {
+            match self.config.settings.sources.contains(&Source::Feeds) {
+                true => self.offers(Source::Feeds, &[], count).await,
+                false => Ok(Listed::default()),
+            }
+        });
+        let ((top, mut missing), (feeds, failed)) =
+            (gather::named(Source::Hn, top), gather::named(Source::Feeds, feeds));
+        missing.extend(failed);
+        let on = |lists: &'static [HnList]| move |listing| Entry { listing, lists: lists.into(), ..Entry::default() };
+        let feeds = shortlist::newest_of_each(feeds).into_iter().take(count).map(on(&[]));
+        let stories: Vec<Entry> = top.into_iter().map(on(&[HnList::Top])).chain(feeds).collect();
+        if stories.is_empty() {
+            return Err(gather::no_stories(&missing));
+        }
+
+        let mut wanted: HashMap<&str, &str> = HashMap::new();
+        let listings = stories.iter().map(|entry| &entry.listing).filter(|listing| own_page(listing).is_none());
+        wanted.extend(listings.map(|listing| (listing.url.as_str(), listing.title.as_str())));
+        let (done, total) = (&AtomicUsize::new(0), wanted.len());
+        let bodies = join_all(wanted.into_iter().map(|(url, title)| async move {
+            let body = Body::fetch(&self.net, url).await.map_err(|error| format!("{error:#}"));
+            progress(done.fetch_add(1, Ordering::Relaxed) + 1, total, title);
+            (url.to_owned(), body)
+        }));
+        let bodies = bodies.await;
+        Ok(Frozen::new("live".into(), Index::new(Clock::System.now(), stories, missing), bodies))
+    }
+}
