@@ -1,10 +1,18 @@
 //! What answers a request: the trait, the providers, and the one metered way to call them.
 
+mod catalog;
+mod price;
+mod providers;
 mod tokens;
 
 use async_trait::async_trait;
 
 use crate::types::{Reply, Request};
+pub use catalog::{Catalog, Choice};
+pub use price::Price;
+#[cfg(test)]
+pub use providers::fake;
+pub use providers::{check, connect, plain_schema};
 pub use tokens::*;
 
 /// A provider's model, or the built-in editor. It sees the request and nothing else.
@@ -35,21 +43,6 @@ pub struct ModelInfo {
     pub price: Option<Price>,
     /// Nothing is really charged: the price is that of the model named here.
     pub priced_as: Option<String>,
-}
-
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
-pub struct Price {
-    pub input: f64,
-    pub cached: f64,
-    pub output: f64,
-}
-
-impl Price {
-    pub fn of(&self, usage: &crate::types::Usage) -> f64 {
-        let fresh = f64::from(usage.input.saturating_sub(usage.cached));
-        (fresh * self.input + f64::from(usage.cached) * self.cached + f64::from(usage.output) * self.output) / 1e6
-    }
 }
 
 /// Every message names the cause and the remedy, and none holds a key.
