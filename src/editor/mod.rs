@@ -1,1 +1,11 @@
 //! The built-in editor.
+
+pub mod assignment;
+mod editorial;
+pub mod habits;
+mod summarise;
+mod themes;
+pub mod writer;
+
+pub use summarise::summarise;
+pub use themes::{Theme, themes};
