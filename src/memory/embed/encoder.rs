@@ -4,11 +4,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 
 use super::files;
-use super::kernels::{AddBias, AddBiasThenGelu, Softmax};
+use super::kernels::{AddRow, Gelu, LayerNorm, Softmax};
+use super::product::add_product;
 use super::weights::Weights;
 use crate::memory::vector::{Vector, unit};
 
@@ -16,7 +17,6 @@ use crate::memory::vector::{Vector, unit};
 const LAYERS: usize = 6;
 const HEADS: usize = 12;
 const HEAD_WIDTH: usize = 32;
-const NORM_EPSILON: f32 = 1e-12;
 
 pub struct Encoder {
     weights: Weights,
@@ -52,19 +52,21 @@ impl Encoder {
     pub fn encode(&self, texts: &[Vec<u32>]) -> Result<Vec<Vector>> {
         let positions: Vec<u32> = texts.iter().flat_map(|text| 0..text.len() as u32).collect();
         let positions = self.positions.embedding(&Tensor::new(positions, &Device::Cpu)?)?;
-        let words = self.weights.rows("embeddings.word_embeddings.weight", &texts.concat())?;
-        let mut states = self.norm.of_sum(&words, &positions)?;
+        let states = self.weights.rows("embeddings.word_embeddings.weight", &texts.concat())?;
+        states.flatten_all()?.inplace_op2(&positions, &AddRow)?;
+        self.norm.apply(&states)?;
         for layer in &self.layers {
-            states = layer.forward(&states, texts)?;
+            layer.apply(&states, texts)?;
         }
         split(&states, texts)?.iter().map(|text| Ok(unit(&text.sum(0)?.to_vec1()?))).collect()
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
         let weights = Weights::open(&folder.join(files::WEIGHTS.name))?;
-        let token_type = weights.rows("embeddings.token_type_embeddings.weight", &[0])?;
+        let positions = weights.tensor("embeddings.position_embeddings.weight")?;
+        positions.inplace_op2(&weights.rows("embeddings.token_type_embeddings.weight", &[0])?, &AddRow)?;
         Ok(Self {
-            positions: weights.tensor("embeddings.position_embeddings.weight")?.broadcast_add(&token_type)?,
+            positions,
             norm: Norm::load(&weights, "embeddings")?,
             layers: (0..LAYERS).into_par_iter().map(|number| Layer::load(&weights, number)).collect::<Result<_>>()?,
             weights,
@@ -73,12 +75,19 @@ impl Encoder {
 }
 
 impl Layer {
-    fn forward(&self, input: &Tensor, texts: &[Vec<u32>]) -> Result<Tensor> {
-        let attended = split(&self.qkv.forward(input)?, texts)?.iter().map(attend).collect::<Result<Vec<_>>>()?;
-        let states = self.attention_norm.of_sum(&self.merge.forward(&Tensor::cat(&attended, 0)?)?, input)?;
-        let wide = states.matmul(&self.widen.weight)?;
-        wide.inplace_op2(&self.widen.bias, &AddBiasThenGelu)?;
-        self.output_norm.of_sum(&self.narrow.forward(&wide)?, &states)
+    /// Both halves of a layer add what they find to `states`, in place.
+    fn apply(&self, states: &Tensor, texts: &[Vec<u32>]) -> Result<()> {
+        let attended = states.zeros_like()?;
+        for (qkv, out) in split(&self.qkv.forward(states)?, texts)?.iter().zip(split(&attended, texts)?) {
+            attend(qkv, &out)?;
+        }
+        self.merge.add_to(states, &attended)?;
+        self.attention_norm.apply(states)?;
+
+        let wide = self.widen.forward(states)?;
+        wide.inplace_op1(&Gelu)?;
+        self.narrow.add_to(states, &wide)?;
+        self.output_norm.apply(states)
     }
 
     fn load(weights: &Weights, number: usize) -> Result<Self> {
@@ -103,13 +112,14 @@ impl Layer {
 }
 
 /// Self-attention within one text, given its queries, keys and values.
-fn attend(qkv: &Tensor) -> Result<Tensor> {
+fn attend(qkv: &Tensor, out: &Tensor) -> Result<()> {
     let tokens = qkv.dim(0)?;
-    let heads = qkv.reshape((tokens, 3 * HEADS, HEAD_WIDTH))?.transpose(0, 1)?.contiguous()?;
-    let part = |index: usize| heads.narrow(0, index * HEADS, HEADS);
-    let scores = part(0)?.matmul(&part(1)?.t()?)?;
+    let by_head = |rows: &Tensor| rows.reshape((tokens, (), HEAD_WIDTH))?.transpose(0, 1);
+    let part = |index: usize| by_head(qkv)?.narrow(0, index * HEADS, HEADS);
+    let scores = Tensor::zeros((HEADS, tokens, tokens), DType::F32, &Device::Cpu)?;
+    add_product(&scores, &part(0)?, &part(1)?.t()?)?;
     scores.inplace_op1(&Softmax)?;
-    Ok(scores.matmul(&part(2)?)?.transpose(0, 1)?.reshape((tokens, HEADS * HEAD_WIDTH))?)
+    Ok(add_product(&by_head(out)?, &scores, &part(2)?)?)
 }
 
 /// Each text's own rows of a pack. Nothing is copied.
@@ -124,9 +134,14 @@ fn split(pack: &Tensor, texts: &[Vec<u32>]) -> Result<Vec<Tensor>> {
 
 impl Linear {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let output = input.matmul(&self.weight)?;
-        output.inplace_op2(&self.bias, &AddBias)?;
+        let output = self.bias.broadcast_left(input.dim(0)?)?.force_contiguous()?;
+        add_product(&output, input, &self.weight)?;
         Ok(output)
+    }
+
+    fn add_to(&self, states: &Tensor, input: &Tensor) -> Result<()> {
+        states.inplace_op2(&self.bias, &AddRow)?;
+        Ok(add_product(states, input, &self.weight)?)
     }
 
     fn load(weights: &Weights, name: &str) -> Result<Self> {
@@ -136,8 +151,8 @@ impl Linear {
 }
 
 impl Norm {
-    fn of_sum(&self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
-        Ok(candle_nn::ops::layer_norm(&(a + b)?, &self.scale, &self.shift, NORM_EPSILON)?)
+    fn apply(&self, states: &Tensor) -> Result<()> {
+        Ok(states.inplace_op3(&self.scale, &self.shift, &LayerNorm)?)
     }
 
     fn load(weights: &Weights, parent: &str) -> Result<Self> {

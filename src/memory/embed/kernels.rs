@@ -3,49 +3,86 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
 
-use candle_core::{CpuStorage, InplaceOp1, InplaceOp2, Layout, Result, bail};
+use candle_core::{CpuStorage, InplaceOp1, InplaceOp2, InplaceOp3, Layout, Result, bail};
 
-use crate::memory::vector::LANES;
+use crate::memory::vector::{LANES, cosine as dot};
 
-pub struct AddBias;
-pub struct AddBiasThenGelu;
-/// Along the last dimension.
+const NORM_EPSILON: f32 = 1e-12;
+
+/// Adds a vector to every row.
+pub struct AddRow;
+pub struct Gelu;
+/// Gives each row a mean of 0 and a variance of 1, then scales and shifts it.
+pub struct LayerNorm;
+/// Along each row.
 pub struct Softmax;
 
-impl InplaceOp2 for AddBias {
+impl InplaceOp2 for AddRow {
     fn name(&self) -> &'static str {
-        "add-bias"
+        "add-row"
     }
 
-    fn cpu_fwd(&self, matrix: &mut CpuStorage, layout: &Layout, bias: &CpuStorage, _: &Layout) -> Result<()> {
-        let bias = bias.as_slice::<f32>()?;
+    fn cpu_fwd(&self, matrix: &mut CpuStorage, layout: &Layout, addend: &CpuStorage, _: &Layout) -> Result<()> {
+        let addend = addend.as_slice::<f32>()?;
         each_row(
             matrix,
             layout,
             #[inline(always)]
             |row| {
-                for (value, bias) in row.iter_mut().zip(bias) {
-                    *value += *bias;
+                for (value, addend) in row.iter_mut().zip(addend) {
+                    *value += *addend;
                 }
             },
         )
     }
 }
 
-impl InplaceOp2 for AddBiasThenGelu {
+impl InplaceOp1 for Gelu {
     fn name(&self) -> &'static str {
-        "add-bias-then-gelu"
+        "gelu"
     }
 
-    fn cpu_fwd(&self, matrix: &mut CpuStorage, layout: &Layout, bias: &CpuStorage, _: &Layout) -> Result<()> {
-        let bias = bias.as_slice::<f32>()?;
+    fn cpu_fwd(&self, matrix: &mut CpuStorage, layout: &Layout) -> Result<()> {
         each_row(
             matrix,
             layout,
             #[inline(always)]
             |row| {
-                for (value, bias) in row.iter_mut().zip(bias) {
-                    *value = gelu(*value + *bias);
+                for value in row {
+                    *value = gelu(*value);
+                }
+            },
+        )
+    }
+}
+
+impl InplaceOp3 for LayerNorm {
+    fn name(&self) -> &'static str {
+        "layer-norm"
+    }
+
+    fn cpu_fwd(
+        &self,
+        matrix: &mut CpuStorage,
+        layout: &Layout,
+        scale: &CpuStorage,
+        _: &Layout,
+        shift: &CpuStorage,
+        _: &Layout,
+    ) -> Result<()> {
+        let (scale, shift) = (scale.as_slice::<f32>()?, shift.as_slice::<f32>()?);
+        each_row(
+            matrix,
+            layout,
+            #[inline(always)]
+            |row| {
+                let mean = reduce(row, 0.0, |a, b| a + b) / row.len() as f32;
+                for value in row.iter_mut() {
+                    *value -= mean;
+                }
+                let spread = (dot(row, row) / row.len() as f32 + NORM_EPSILON).sqrt().recip();
+                for (value, (scale, shift)) in row.iter_mut().zip(scale.iter().zip(shift)) {
+                    *value = *value * spread * *scale + *shift;
                 }
             },
         )

@@ -7,6 +7,7 @@ mod encoder;
 mod files;
 mod kernels;
 mod model;
+mod product;
 mod reference;
 #[cfg(test)]
 mod tests;
