@@ -131,6 +131,21 @@ pub fn full_edition() -> Edition {
     edition
 }
 
+/// The full edition, with every kind of element at every place.
+pub fn crowded_edition() -> Edition {
+    let mut edition = full_edition();
+    let places = [Place::Top, Place::End, Place::Section("Quick Reads".into())];
+    for element in edition.elements.clone() {
+        let copy = |place: &Place| Element {
+            text: format!("{:?} at {place:?}", element.kind),
+            place: place.clone(),
+            ..element.clone()
+        };
+        edition.elements.extend(places.iter().map(copy));
+    }
+    edition
+}
+
 /// The full edition with markup and an escape sequence in every text, and a script in every link.
 pub fn hostile_edition() -> Edition {
     fn spoil(key: &str, value: &mut serde_json::Value) {
@@ -151,10 +166,10 @@ pub fn hostile_edition() -> Edition {
     serde_json::from_value(edition).unwrap()
 }
 
-/// Holds a rendering of the full edition to all of its words, whatever their case and spacing.
+/// Holds a rendering of the crowded edition to all of its words, whatever their case and spacing.
 pub fn assert_prints_everything(printed: &str) {
     let squeeze = |text: &str| text.to_lowercase().split_whitespace().collect::<String>();
-    let edition = full_edition();
+    let edition = crowded_edition();
     let fixed =
         ["10 March 2026", "13 stories", "min read", "min in full", "discussion", "couldn't be read", "link only"];
     let mut texts: Vec<String> = fixed.map(String::from).into();

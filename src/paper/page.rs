@@ -75,7 +75,9 @@ mod tests {
     use dom_query::Document;
 
     use super::*;
-    use crate::paper::fixtures::{assert_prints_everything, full_edition, hostile_edition, morning_brief};
+    use crate::paper::fixtures::{
+        assert_prints_everything, crowded_edition, full_edition, hostile_edition, morning_brief,
+    };
 
     fn with_override(name: &str, text: impl AsRef<[u8]>) -> Result<String> {
         let folder = tempfile::tempdir().unwrap();
@@ -89,7 +91,7 @@ mod tests {
 
     #[test]
     fn every_part_of_the_edition_is_on_the_page() {
-        assert_prints_everything(&page(&full_edition()).select("body").text());
+        assert_prints_everything(&page(&crowded_edition()).select("body").text());
     }
 
     #[test]

@@ -29,11 +29,11 @@ pub fn render(edition: &Edition) -> String {
 fn story(item: &Item) -> String {
     let badge = item.badge.as_ref().map(|badge| format!("[{}] ", badge.to_uppercase())).unwrap_or_default();
     let mut lines = vec![format!("{}. {badge}{}", item.number, item.title)];
-    lines.push(item.date.iter().chain(&item.byline).cloned().collect::<Vec<_>>().join(" · "));
+    lines.push(item.byline.iter().chain(&item.date).chain(&item.length).cloned().collect::<Vec<_>>().join(" · "));
     lines.extend(item.url.clone());
     lines.push(item.paragraphs.join("\n\n"));
     lines.extend(item.note.map(|note| format!("({note})")));
-    lines.extend(item.pull_quote.iter().map(|quote| format!("> “{quote}”")));
+    lines.extend(item.pull_quote.iter().map(|quote| format!("> {quote}")));
     lines.extend(item.key_points.iter().map(|point| format!("- {point}")));
     for group in &item.references {
         lines.extend(group.links.iter().map(|link| format!("{}: {}", group.label, anchor(link))));
@@ -66,11 +66,11 @@ fn block(lines: impl IntoIterator<Item = String>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::paper::fixtures::{assert_prints_everything, full_edition, hostile_edition};
+    use crate::paper::fixtures::{assert_prints_everything, crowded_edition, full_edition, hostile_edition};
 
     #[test]
     fn every_part_of_the_edition_is_in_the_text_with_its_link() {
-        let text = render(&full_edition());
+        let text = render(&crowded_edition());
         assert_prints_everything(&text);
         assert!(full_edition().articles().all(|article| text.lines().any(|line| line == article.url)));
     }

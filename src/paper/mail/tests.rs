@@ -3,7 +3,7 @@ use tempfile::TempDir;
 
 use super::test_server::{HANG_UP, SILENCE, Security, TestServer};
 use super::*;
-use crate::paper::fixtures::{assert_prints_everything, full_edition, hostile_edition, morning_brief};
+use crate::paper::fixtures::{assert_prints_everything, crowded_edition, hostile_edition, morning_brief};
 
 const FROM: (&str, &str) = ("MCP_SMTP_FROM_EMAIL", "me@home.example");
 const PASSWORD: (&str, &str) = ("MCP_SMTP_PASSWORD", "open sesame");
@@ -62,7 +62,7 @@ async fn the_password_and_the_paper_travel_only_under_tls() {
 
 #[tokio::test]
 async fn both_parts_hold_the_whole_paper() {
-    let mail = received(&full_edition()).await;
+    let mail = received(&crowded_edition()).await;
     assert!(mail.contains("Subject: The Morning Brief, 10 Mar: Tidal array"), "{mail}");
     assert!(mail.is_ascii() && mail.lines().all(|line| line.len() <= 998));
     assert_prints_everything(&part(&mail, "text/plain"));

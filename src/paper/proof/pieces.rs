@@ -18,10 +18,13 @@ pub struct Item {
     pub url: Option<String>,
     pub placement: Placement,
     pub badge: Option<String>,
-    /// The source, the author and the full article's reading time, as far as they are known.
+    /// The source and the author, as far as they are known.
     pub byline: Vec<String>,
     pub date: Option<String>,
+    /// The full article's reading time.
+    pub length: Option<String>,
     pub paragraphs: Vec<String>,
+    /// With its quotation marks.
     pub pull_quote: Option<String>,
     pub key_points: Vec<String>,
     /// Says so when we held less than the whole text.
@@ -74,9 +77,10 @@ impl Item {
         let references = references.into_iter().filter(|(_, links)| !links.is_empty());
         let references: Vec<_> = references.map(|(label, links)| References { label, links }).collect();
         let linked: usize = references.iter().flat_map(|group| &group.links).map(|link| link.text.len()).sum();
-        let quote = article.pull_quote.as_deref().and_then(line);
+        let quote = article.pull_quote.as_deref().and_then(line).map(quoted);
         let points: usize = article.key_points.iter().map(|point| point.len() + 20).sum();
-        let large = article.title.len() * 3 + quote.as_ref().map_or(0, |quote| quote.len() * 3 / 2 + 40);
+        let breaks = 40 * article.summary.matches("\n\n").count() + if article.basis == Basis::Full { 0 } else { 60 };
+        let large = article.title.len() * 5 / 2 + quote.as_ref().map_or(0, |quote| quote.len() * 3 / 2 + 40);
         Self {
             content_id: article.content_id.clone(),
             number,
@@ -84,8 +88,9 @@ impl Item {
             url: web_address(&article.url),
             placement: article.placement,
             badge: article.badge.map(|badge| label(badge).replace('-', " ")),
-            byline: lines([&article.source].into_iter().chain(&article.author).chain(&length)),
+            byline: lines([&article.source].into_iter().chain(&article.author)),
             date: day.map(|day| day.strftime(format(day.year())).to_string()),
+            length,
             paragraphs: paragraphs(&article.summary),
             pull_quote: quote,
             key_points: lines(&article.key_points),
@@ -98,7 +103,7 @@ impl Item {
             references,
             discussion: article.discussion.as_deref().and_then(web_address),
             reason: one_line(&article.reason),
-            weight: 100 + large + article.summary.len() + points + linked,
+            weight: 40 + large + article.summary.len() + breaks + points + linked,
         }
     }
 }
@@ -113,7 +118,7 @@ impl Panel {
             ElementKind::ResourceBox => "Further reading",
         };
         let paragraphs = paragraphs(&element.text);
-        let linked: usize = element.links.iter().map(|link| link.title.len() + 80).sum();
+        let linked: usize = element.links.iter().map(|link| link.title.len() + 40).sum();
         Self {
             kind: element.kind,
             label,
@@ -136,6 +141,11 @@ impl Anchor {
         let Self { text, outlet, url } = Self::of(link);
         Self { text: outlet.unwrap_or(text), outlet: None, url }
     }
+}
+
+/// A passage that has quotation marks of its own gets no second pair.
+fn quoted(passage: String) -> String {
+    if passage.contains(['"', '“', '”']) { passage } else { format!("“{passage}”") }
 }
 
 fn web_address(text: &str) -> Option<String> {

@@ -46,3 +46,15 @@ fn a_story_from_another_year_names_it_and_none_is_dated_tomorrow() {
     let proof = Proof::of(&edition);
     assert_eq!(proof.items().take(2).flat_map(|item| &item.date).collect::<Vec<_>>(), ["10 Mar", "4 Jul 2019"]);
 }
+
+#[test]
+fn a_quote_gets_one_pair_of_marks() {
+    let mut edition = morning_brief();
+    edition.sections[0].articles[0].pull_quote = Some("It held.".into());
+    edition.sections[0].articles[1].pull_quote = Some("“It held,” they said.".into());
+    let proof = Proof::of(&edition);
+    assert_eq!(
+        proof.items().flat_map(|item| &item.pull_quote).collect::<Vec<_>>(),
+        ["“It held.”", "“It held,” they said."]
+    );
+}

@@ -125,14 +125,25 @@ impl Press<'_> {
                 Layout::Timeline => band.iter().for_each(|item| self.dated(item)),
             }
         }
+        if spread.layout == Layout::Timeline && spread.stories > 0 {
+            // The rail ends with its last story.
+            self.sheet.lines.pop();
+            self.space();
+        }
         self.panels(&spread.closing);
     }
 
     fn columns(&mut self, band: &[Item]) {
         let least = if band.iter().all(|item| item.placement == Placement::QuickRead) { 32 } else { 36 };
         for row in rows(band, across(self.width, least)) {
-            let widths = share(self.width, &row.iter().map(|item| item.weight).collect::<Vec<_>>(), least - 4);
-            let columns: Vec<_> = row.iter().zip(widths).map(|(item, to)| (self.pen.story(item, to), to)).collect();
+            let set = |weights: Vec<usize>| -> Vec<(Lines, usize)> {
+                let widths = share(self.width, &weights, least - 4);
+                row.iter().zip(widths).map(|(item, width)| (self.pen.story(item, width), width)).collect()
+            };
+            let height = |columns: &[(Lines, usize)]| columns.iter().map(|(lines, _)| lines.len()).max();
+            // Equal columns keep the rules in line from row to row, so uneven ones must save a row to be worth it.
+            let (equal, uneven) = (set(vec![100; row.len()]), set(row.iter().map(|item| item.weight).collect()));
+            let columns = if height(&uneven) < height(&equal) { uneven } else { equal };
             row.iter().zip(&columns).for_each(|(item, (lines, _))| self.record(item, lines.len()));
             self.put(side_by_side(columns, &Span::styled(RULE, self.pen.theme.border)));
             self.space();

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Marks;
-use super::typeset::{Lines, flow, indent, wrap};
+use super::typeset::{Lines, RULE, across, cells, flow, indent, share, side_by_side, wrap};
 use crate::paper::proof::{Anchor, Item, Panel};
 use crate::tui::theme::Theme;
 use crate::types::{ElementKind, Placement};
@@ -15,8 +15,20 @@ pub struct Pen<'a> {
 }
 
 impl Pen<'_> {
+    /// With room, the quote and key points stand beside the summary.
     pub fn story(&self, item: &Item, width: usize) -> Lines {
-        self.dressed(item, width, |width| flow(width, self.theme.border, |width| self.body(item, width)))
+        let rule = self.theme.border;
+        let has_both = !item.paragraphs.is_empty() && (item.pull_quote.is_some() || !item.key_points.is_empty());
+        self.dressed(item, width, |width| {
+            if !has_both || across(width, 44) == 1 {
+                return flow(width, rule, |width| self.body(item, width));
+            }
+            let summary = |width| self.summary(item, width);
+            let weights = [summary(44).len(), self.extras(item, 44).len()];
+            let widths = share(width, &weights, 32);
+            let columns = [flow(widths[0], rule, summary), self.extras(item, widths[1])];
+            side_by_side(columns.into_iter().zip(widths).collect(), &Span::styled(RULE, rule))
+        })
     }
 
     /// A story whose text keeps to one column, however wide.
@@ -27,7 +39,7 @@ impl Pen<'_> {
     fn dressed(&self, item: &Item, width: usize, body: impl Fn(usize) -> Lines) -> Lines {
         let whole = |width| [self.headline(item, width), self.byline(item, width), body(width)].concat();
         match item.placement {
-            Placement::Sidebar => barred("▏ ", self.theme.accent, width, whole),
+            Placement::Sidebar => barred("░ ", self.theme.border, width, whole),
             _ => whole(width),
         }
     }
@@ -47,16 +59,27 @@ impl Pen<'_> {
         let star = self.marks.starred.contains(&item.content_id).then(|| Span::styled("★ ", self.theme.warn));
         let read = self.marks.read.contains(&item.content_id).then(|| Span::styled("✓ ", self.theme.good));
         let parts: Vec<_> = item.byline.iter().chain(&item.date).map(String::as_str).collect();
-        let text = Span::styled(parts.join(" · "), self.theme.faint);
+        let text = parts.join(" · ");
+        // The reading time isn't worth a second row. Room is kept for the marks, so that setting one moves nothing.
+        let longer =
+            item.length.as_ref().map(|length| format!("{text} · {length}")).filter(|it| cells(it) + 4 <= width);
+        let text = Span::styled(longer.unwrap_or(text), self.theme.faint);
         wrap(&star.into_iter().chain(read).chain([text]).collect::<Vec<_>>(), width)
     }
 
     fn body(&self, item: &Item, width: usize) -> Lines {
-        let theme = self.theme;
-        let mut lines = paragraphs(&item.paragraphs, Style::new(), width);
-        lines.extend(item.note.iter().flat_map(|note| text(note, theme.faint.patch(theme.quote), width)));
+        [self.summary(item, width), self.extras(item, width)].concat()
+    }
+
+    fn summary(&self, item: &Item, width: usize) -> Lines {
+        let note = text(item.note.unwrap_or_default(), self.theme.faint.patch(self.theme.quote), width);
+        [paragraphs(&item.paragraphs, Style::new(), width), note].concat()
+    }
+
+    fn extras(&self, item: &Item, width: usize) -> Lines {
+        let (theme, mut lines) = (self.theme, Lines::new());
         if let Some(quote) = &item.pull_quote {
-            lines.extend(barred("┃ ", theme.accent, width, |width| text(&format!("“{quote}”"), theme.quote, width)));
+            lines.extend(barred("┃ ", theme.accent, width, |width| text(quote, theme.quote, width)));
         }
         lines.extend(item.key_points.iter().flat_map(|point| self.bullet(&[Span::raw(point)], width)));
         for group in &item.references {

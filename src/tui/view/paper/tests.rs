@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::*;
-use crate::paper::fixtures::{assert_prints_everything, full_edition, hostile_edition, morning_brief};
+use crate::paper::fixtures::{assert_prints_everything, crowded_edition, full_edition, hostile_edition, morning_brief};
 
 fn sheet(edition: &Edition, width: u16) -> Sheet {
     lay_out(edition, width, &Theme::normal(), &Marks::default())
@@ -32,7 +32,7 @@ fn a_draft_shows_its_sections_before_it_has_stories() {
 
 #[test]
 fn every_part_of_the_edition_is_drawn() {
-    assert_prints_everything(&printed(&sheet(&full_edition(), 46).lines).replace(['▌', '▏', '┃', '│', '•'], ""));
+    assert_prints_everything(&printed(&sheet(&crowded_edition(), 46).lines).replace(['▌', '░', '┃', '│', '•'], ""));
 }
 
 #[test]
