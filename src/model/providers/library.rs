@@ -30,8 +30,8 @@ pub async fn complete(api: Api, target: &Target, request: &Request, live: Listen
     sent.tools = (!request.tools.is_empty()).then(|| request.tools.iter().map(|spec| tool(api, spec)).collect());
     let client = Client::builder().with_reqwest(target.net.client().clone()).build()?;
     let options = options(api, target, request);
-    // genai logs error bodies as they come, and one may repeat the key.
     let mut events = client.exec_chat_stream(service, sent, Some(&options)).await?.stream;
+    // genai logs error bodies as they come, and one may repeat the key.
     while let Some(event) = target.patiently(events.next()).with_subscriber(NoSubscriber::new()).await? {
         match event? {
             ChatStreamEvent::Chunk(piece) if !piece.content.is_empty() => live(Live::Text(piece.content)),
@@ -128,6 +128,8 @@ fn reply(end: StreamEnd) -> Result<Reply, Fault> {
                 let arguments = call.fn_arguments.as_str().map_or_else(|| call.fn_arguments.to_string(), String::from);
                 message.calls.push(ToolCall { id: call.call_id, name, arguments });
             }
+            // Redacted thinking. genai can't read back the model's name that it writes here.
+            ContentPart::Custom(part) => thinking.push(ContentPart::from_custom(part.data, None)),
             other => thinking.push(other),
         }
     }

@@ -3,8 +3,8 @@
 
 use serde_json::{Map, Value, json};
 
-/// What is kept as it stands.
-const KEPT: [&str; 12] = [
+/// What is kept as it stands. Not `pattern` or `format`: each provider knows only some.
+const KEPT: [&str; 11] = [
     "type",
     "description",
     "enum",
@@ -16,7 +16,6 @@ const KEPT: [&str; 12] = [
     "maxLength",
     "minItems",
     "maxItems",
-    "pattern",
 ];
 /// Inlining can multiply a schema many times over, so after this many references the rest become plain objects.
 const MAX_REFERENCES: usize = 200;
