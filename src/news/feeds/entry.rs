@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::plain;
-use crate::types::text::{first_words, one_line};
+use crate::types::text::{first_words, one_line, word_count};
 use crate::types::{Listing, Source};
 
 /// Bytes from which a content element is taken for the article.
@@ -30,9 +30,9 @@ pub struct Origin<'a> {
 pub fn listing(entry: &Entry, origin: &Origin) -> Option<Listing> {
     let (mut text, mut blurb) = text_and_blurb(entry, origin.format);
     let page = page(entry, origin.url);
-    let title = entry.title.as_ref().map(plain::title).filter(|title| !title.is_empty());
-    let title = title.or_else(|| text.as_ref().or(blurb.as_ref()).map(|text| first_words(text, TITLE_WORDS)));
-    let title = title.or_else(|| page.as_ref().map(Url::to_string))?;
+    let title = entry.title.as_ref().map(plain::title).unwrap_or_default();
+    let words = [Some(&title), text.as_ref(), blurb.as_ref()].into_iter().flatten().find(|words| !words.is_empty());
+    let url = page.clone().or_else(|| Some(address_within(origin.url, &entry.id, words?)))?;
     if page.is_none() && text.is_none() {
         // With no page to fetch, the description is all that there is.
         text = blurb.take();
@@ -40,7 +40,7 @@ pub fn listing(entry: &Entry, origin: &Origin) -> Option<Listing> {
     let comments = entry.links.iter().find(|link| link.target == Some(LinkTarget::Comments));
     Some(Listing {
         source: Source::Feeds,
-        url: page.unwrap_or_else(|| address_within(origin.url, &entry.id, &title)).into(),
+        url: url.into(),
         title,
         outlet: Some(origin.title.into()),
         author: entry.authors.iter().filter_map(|author| author.name.as_deref()).map(one_line).find(|n| !n.is_empty()),
@@ -50,6 +50,16 @@ pub fn listing(entry: &Entry, origin: &Origin) -> Option<Listing> {
         blurb,
         ..Listing::default()
     })
+}
+
+/// Microblogs give no titles and a paper needs one, so the opening words stand in, or else the address.
+pub fn with_headline(mut entry: Listing) -> Listing {
+    if entry.title.is_empty() {
+        let words = entry.text.as_ref().or(entry.blurb.as_ref()).unwrap_or(&entry.url);
+        let cut = if word_count(words) > TITLE_WORDS { "…" } else { "" };
+        entry.title = first_words(words, TITLE_WORDS) + cut;
+    }
+    entry
 }
 
 fn text_and_blurb(entry: &Entry, format: &FeedType) -> (Option<String>, Option<String>) {
@@ -105,8 +115,8 @@ fn resolve(feed: &Url, href: &str) -> Option<Url> {
 
 /// Stories are told apart by URL, so an entry without one gets its own on the feed's site.
 /// The feed's path and query are left out: in a paid feed they hold the subscriber's key.
-fn address_within(feed: &Url, id: &str, title: &str) -> Url {
-    let hash = Sha256::digest(format!("{id}\n{title}"));
+fn address_within(feed: &Url, id: &str, words: &str) -> Url {
+    let hash = Sha256::digest(format!("{id}\n{words}"));
     let short: String = hash.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
     feed.join(&format!("/?entry={short}")).unwrap_or_else(|_| feed.clone())
 }

@@ -6,7 +6,7 @@ use dom_query::Document;
 use futures::future::join_all;
 use url::Url;
 
-use super::{Feed, parse, read_feed};
+use super::{Feed, parse};
 use crate::net::{Fetched, Net};
 
 const FEED_TYPES: [&str; 4] =
@@ -14,7 +14,7 @@ const FEED_TYPES: [&str; 4] =
 /// Where the common site builders put a feed that the page does not announce.
 const USUAL_PATHS: [&str; 6] = ["feed", "rss", "feed.xml", "rss.xml", "atom.xml", "index.xml"];
 
-/// The feed at this address, or else the first one that the site there offers.
+/// The feed at this address, or else the first one that the site there offers. An untitled entry stays so.
 pub async fn find_feed(net: &Net, typed: &str) -> Result<(Url, Feed)> {
     let url = web_address(typed)?;
     net.trust(&url);
@@ -28,17 +28,21 @@ pub async fn find_feed(net: &Net, typed: &str) -> Result<(Url, Feed)> {
         return Err(cause.context(format!("can't read {url}")));
     }
     for link in announced(&page) {
-        match read_feed(net, link.as_str()).await {
+        match read(net, &link).await {
             Ok(feed) => return Ok((link, feed)),
             Err(error) => cause = error.context(format!("its feed {link} can't be read")),
         }
     }
     let guesses: Vec<Url> = USUAL_PATHS.iter().filter_map(|path| page.url.join(path).ok()).collect();
-    let replies = join_all(guesses.iter().map(|guess| read_feed(net, guess.as_str()))).await;
+    let replies = join_all(guesses.iter().map(|guess| read(net, guess))).await;
     match guesses.into_iter().zip(replies).find_map(|(guess, reply)| Some((guess, reply.ok()?))) {
         Some(found) => Ok(found),
         None => bail!("no feed found at {url}: {cause:#}. Look for an RSS link on the site, and give that address"),
     }
+}
+
+async fn read(net: &Net, url: &Url) -> Result<Feed> {
+    parse::feed(net.get(url.as_str()).await?).await
 }
 
 /// An address as people type or paste it: perhaps with no scheme, or with `feed:`.

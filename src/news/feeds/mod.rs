@@ -37,9 +37,10 @@ pub struct Feed {
     pub entries: Vec<Listing>,
 }
 
-/// Reads one feed. If the user typed its address, the caller trusts it first.
+/// Reads one feed, with a headline for every entry. If the user typed its address, the caller trusts it first.
 pub async fn read_feed(net: &Net, url: &str) -> Result<Feed> {
-    parse::feed(net.get(url).await?).await
+    let feed = parse::feed(net.get(url).await?).await?;
+    Ok(Feed { entries: feed.entries.into_iter().map(entry::with_headline).collect(), ..feed })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -158,7 +159,7 @@ impl Feeds {
             Ok(_) => self.store.succeeded(&feed.url, Timestamp::now())?,
             Err(error) => self.store.failed(&feed.url, &format!("{error:#}"))?,
         }
-        Ok(result?.entries.into_iter().take(count).collect())
+        Ok(result?.entries.into_iter().take(count).map(entry::with_headline).collect())
     }
 
     async fn fetch(&self, feed: &Subscription, keep: usize) -> Result<Snapshot> {

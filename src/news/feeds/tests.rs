@@ -79,7 +79,7 @@ fn json_feed_text_is_kept_however_short() {
 #[test]
 fn entries_without_a_web_link_get_addresses_of_their_own() {
     let note = |text: &str| only_entry(&format!("<link>javascript:x()</link><description>{text}</description>"));
-    let (one, two) = (note("Gate shut."), note("Gate open."));
+    let [one, two] = ["Gate shut.", "Gate open."].map(note).map(entry::with_headline);
     assert_eq!((one.title.as_str(), one.text.as_deref()), ("Gate shut.", Some("Gate shut.")));
     assert!(one.url.starts_with("https://harbour.example/?entry=") && one.url != two.url, "{}", one.url);
 }
@@ -90,6 +90,10 @@ fn unreadable_items_are_an_error_and_a_quiet_feed_is_not() {
     assert!(read(atom("urn:unknown")).unwrap_err().to_string().contains("has items"));
     assert_eq!(read(atom("http://purl.org/atom/ns#")).unwrap().entries[0].title, "Tides");
     assert_eq!(read(rss("")).unwrap().entries, []);
+    for version in ["", " version='0.94'"] {
+        let feed = format!("<?xml version=\"1.0\"?>\n{}", rss(&item("Tides", 11)).replace(" version=\"2.0\"", version));
+        assert_eq!(read(feed).unwrap().entries[0].title, "Tides");
+    }
     assert!(read("<!DOCTYPE html><p>Hello").unwrap_err().to_string().contains("web page"));
 }
 
