@@ -24,6 +24,10 @@ pub struct Settings {
     /// Stories in a brief. The reader's habits decide, unless set.
     pub stories: Option<usize>,
     pub sources: Vec<Source>,
+    /// Whose weather opens the morning paper.
+    pub city: Option<String>,
+    pub units: Units,
+    pub calendar: Calendars,
     pub http: Http,
     pub retention: Retention,
     pub mail: Mail,
@@ -41,6 +45,9 @@ impl Default for Settings {
             spending_cap: 1.0,
             stories: None,
             sources: vec![Source::Hn, Source::Feeds],
+            city: None,
+            units: Units::Metric,
+            calendar: Calendars::default(),
             http: Http::default(),
             retention: Retention::default(),
             mail: Mail::default(),
@@ -66,6 +73,34 @@ impl Settings {
         self.mail.smtp_url = over("COPYDESK_SMTP_URL", self.mail.smtp_url);
         self
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Units {
+    Metric,
+    Imperial,
+}
+
+impl TryFrom<String> for Units {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "metric" | "celsius" => Ok(Self::Metric),
+            "imperial" | "fahrenheit" => Ok(Self::Imperial),
+            _ => Err(format!("units are \"metric\" or \"imperial\", not {text:?}")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Calendars {
+    /// The local calendar. `calendar.ics` in the data folder, unless set.
+    pub file: Option<String>,
+    /// Addresses or files of calendars that are only read.
+    pub subscriptions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

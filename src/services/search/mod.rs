@@ -135,8 +135,6 @@ struct Hit {
 impl Hit {
     fn result(&self) -> Option<WebResult> {
         let url = Url::parse(self.url.as_ref()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-        // Even without highlighting, Brave leaves entities in its text.
-        let plain = |text: &str| one_line(&dom_query::Document::fragment(text.replace('<', "&lt;")).text());
         let snippet = self.snippet.as_deref().map(plain).unwrap_or_default();
         Some(WebResult { title: plain(self.title.as_deref().unwrap_or(url.as_str())), url: url.into(), snippet })
     }
@@ -150,4 +148,10 @@ impl Hit {
     fn published(&self) -> Option<Timestamp> {
         TimeZone::UTC.to_timestamp(self.date.as_ref()?.parse::<civil::DateTime>().ok()?).ok()
     }
+}
+
+/// Brave's text may hold entities and highlighting. Any other angle bracket is the page's own words.
+fn plain(text: &str) -> String {
+    let text = text.replace("<strong>", "").replace("</strong>", "").replace('<', "&lt;");
+    one_line(&dom_query::Document::fragment(text).text())
 }

@@ -5,7 +5,7 @@ const BRAVE_PATH: &str = "/res/v1/web/search";
 const KEYS: [(&str, &str); 2] = [("BRAVE_API_KEY", "brave-12345"), ("PERPLEXITY_API_KEY", "pplx-12345")];
 
 fn brave_page(title: &str, more: bool) -> wiremock::ResponseTemplate {
-    let hit = json!({"title": title, "url": "https://a.example/", "description": "It&#x27;s up", "page_age": "2026-03-01T08:00:00"});
+    let hit = json!({"title": title, "url": "https://a.example/", "description": "It&#x27;s <strong>up</strong>", "page_age": "2026-03-01T08:00:00"});
     let script = json!({"title": "Script", "url": "javascript:x()"});
     reply(200, json!({"query": {"more_results_available": more}, "web": {"results": [hit, script]}}))
 }

@@ -1,0 +1,75 @@
+//! What a `TZID` means. calcard knows the IANA and Windows names; a zone with a name of its own,
+//! such as Outlook's "Customized Time Zone", is built from the rules that the file gives for it.
+
+use std::collections::HashMap;
+
+use calcard::common::timezone::Tz;
+use calcard::icalendar::{
+    ICalendar, ICalendarComponent, ICalendarComponentType as Kind, ICalendarProperty as Property, ICalendarValue,
+};
+use jiff::tz::TimeZone;
+
+const WEEKDAYS: [&str; 7] = ["SU", "MO", "TU", "WE", "TH", "FR", "SA"];
+
+#[derive(Default)]
+pub struct Zones {
+    defined: HashMap<String, TimeZone>,
+    /// The name in `X-WR-TIMEZONE`. Google and Apple mean by it the zone of every time that names none.
+    pub home: Option<String>,
+}
+
+impl Zones {
+    /// Takes in one `VTIMEZONE`.
+    pub fn define(&mut self, definition: &ICalendar) {
+        let root = &definition.components[0];
+        let known = root.timezone().filter(|(_, zone)| matches!(zone, Tz::Tz(_))).and_then(|(_, zone)| convert(zone));
+        let name = value(root, Property::Tzid).and_then(ICalendarValue::as_text);
+        if let (Some(name), Some(zone)) = (name, known.or_else(|| from_rules(definition))) {
+            self.defined.insert(name.trim().into(), zone);
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<TimeZone> {
+        self.defined.get(name.trim()).cloned().or_else(|| convert(name.parse().ok()?))
+    }
+}
+
+fn convert(zone: Tz) -> Option<TimeZone> {
+    match zone {
+        Tz::Tz(zone) => TimeZone::get(zone.name()).ok(),
+        Tz::Fixed(offset) => jiff::tz::Offset::from_seconds(offset.local_minus_utc()).ok().map(TimeZone::fixed),
+        Tz::Floating => None,
+    }
+}
+
+/// The newest rules, as a POSIX zone such as `STD5:00DST4:00,M3.2.0/2:00,M11.1.0/2:00`.
+fn from_rules(definition: &ICalendar) -> Option<TimeZone> {
+    let newest = |kind: Kind| {
+        let periods = definition.components.iter().filter(|period| period.component_type == kind);
+        periods.max_by_key(|period| value(period, Property::Dtstart).and_then(|at| at.as_partial_date_time()?.year))
+    };
+    let standard = newest(Kind::Standard)?;
+    let summer = newest(Kind::Daylight)
+        .and_then(|summer| Some(format!("DST{},{},{}", offset(summer)?, onset(summer)?, onset(standard)?)));
+    TimeZone::posix(&format!("STD{}{}", offset(standard)?, summer.unwrap_or_default())).ok()
+}
+
+/// POSIX counts hours west of Greenwich, so the sign is reversed.
+fn offset(period: &ICalendarComponent) -> Option<String> {
+    let to = value(period, Property::Tzoffsetto)?.as_partial_date_time()?;
+    Some(format!("{}{}:{:02}", if to.tz_minus { "" } else { "-" }, to.tz_hour?, to.tz_minute.unwrap_or(0)))
+}
+
+/// When a period starts each year. `None` once its rule has ended.
+fn onset(period: &ICalendarComponent) -> Option<String> {
+    let ICalendarValue::RecurrenceRule(rule) = value(period, Property::Rrule)? else { return None };
+    let (month, day) = (rule.bymonth.first()?, rule.byday.first().filter(|_| rule.until.is_none())?);
+    let weekday = WEEKDAYS.iter().position(|name| day.to_string().ends_with(name))?;
+    let week = day.ordwk.map(|week| if week < 0 { 5 } else { week })?;
+    let at = value(period, Property::Dtstart)?.as_partial_date_time()?;
+    Some(format!("M{month}.{week}.{weekday}/{}:{:02}", at.hour?, at.minute?))
+}
+
+fn value(component: &ICalendarComponent, property: Property) -> Option<&ICalendarValue> {
+    component.property(&property)?.values.first()
+}
