@@ -1,7 +1,9 @@
 //! The command line, one file a command. Results go to stdout, and progress and failures to stderr,
 //! so that a result can be piped.
 
+mod calendar;
 mod discover;
+mod feeds;
 mod output;
 mod progress;
 mod read;
@@ -32,6 +34,10 @@ enum Command {
     Search(search::Args),
     /// Save a wire for use without a network
     Wire(wire::Args),
+    /// Manage feed subscriptions
+    Feeds(feeds::Args),
+    /// Sign in to Google Calendar, or list events
+    Calendar(calendar::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -61,6 +67,8 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Read(args)) => read::run(args, config).await,
         Some(Command::Search(args)) => search::run(args, config).await,
         Some(Command::Wire(args)) => wire::run(args, config).await,
+        Some(Command::Feeds(args)) => feeds::run(args, &config).await,
+        Some(Command::Calendar(args)) => calendar::run(args, &config).await,
         None => output::line(<Cli as clap::CommandFactory>::command().render_help().to_string()),
     }
 }

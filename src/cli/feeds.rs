@@ -1,0 +1,117 @@
+//! `copydesk feeds`: the reader's subscriptions.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+
+use super::output;
+use crate::config::{Config, files};
+use crate::net::Net;
+use crate::news::feeds::{Feeds, Health, Subscription, find_feed};
+use crate::types::Listing;
+use crate::types::text::count;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Subscribe to a feed, given its address or its site's
+    Add { url: String },
+    /// Unsubscribe, by address, title or host
+    Remove { feed: String },
+    /// Show the subscriptions, and how each fared when last read
+    List,
+    /// Subscribe to every feed in an OPML file
+    Import { file: PathBuf },
+    /// Write the subscriptions as OPML, to a file or to stdout
+    Export { file: Option<PathBuf> },
+    /// Read one feed without subscribing or, with no address, every subscription
+    Check { url: Option<String> },
+}
+
+pub async fn run(args: Args, config: &Config) -> Result<()> {
+    let net = Net::new(config.settings.http);
+    let feeds = || Feeds::open(config, &net);
+    match &args.action {
+        Action::Add { url } => {
+            let feed = feeds()?.add(url).await?;
+            args.print(&feed, format!("Subscribed to {} ({})", feed.title, feed.url))
+        }
+        Action::Remove { feed } => {
+            let feed = feeds()?.remove(feed)?;
+            args.print(&feed, format!("Unsubscribed from {} ({})", feed.title, feed.url))
+        }
+        Action::List => args.print_list(&feeds()?.list()?),
+        Action::Import { file } => {
+            let done = feeds()?.import(file)?;
+            let added = count(done.added, "feed", "feeds");
+            args.print(&done, format!("Added {added}; {} already subscribed", done.already_subscribed))
+        }
+        Action::Export { file: None } => {
+            let opml = feeds()?.export()?;
+            args.print(&serde_json::json!({"opml": opml}), opml.trim_end().into())
+        }
+        Action::Export { file: Some(file) } => {
+            files::write_atomic(file, feeds()?.export()?)?;
+            args.print(&serde_json::json!({"file": file.to_string_lossy()}), format!("Wrote {}", file.display()))
+        }
+        Action::Check { url: Some(url) } => {
+            let (url, feed) = find_feed(&net, url).await?;
+            if feed.entries.is_empty() {
+                output::note(format!("{url} is a feed, but has no entries at present"));
+            }
+            let entries: String = feed.entries.iter().map(entry_lines).collect();
+            let total = count(feed.entries.len(), "entry", "entries");
+            args.print(&feed, format!("{} ({url}): {total}{entries}", feed.title))
+        }
+        Action::Check { url: None } => {
+            let feeds = feeds()?;
+            let (_, missing) = feeds.listings(0).await;
+            args.print_list(&feeds.list()?)?;
+            let failed = count(missing.len(), "feed", "feeds");
+            ensure!(missing.is_empty(), "{failed} could not be read; `copydesk feeds remove` drops a dead one");
+            Ok(())
+        }
+    }
+}
+
+impl Args {
+    fn print(&self, value: &impl Serialize, text: String) -> Result<()> {
+        if self.json { output::json(value) } else { output::line(text) }
+    }
+
+    fn print_list(&self, feeds: &[Subscription]) -> Result<()> {
+        let row = |feed: &Subscription| format!("{}\n  {}\n  {}", feed.title, feed.url, describe(&feed.health));
+        let text = match feeds {
+            [] => "No subscriptions yet. Try `copydesk feeds add SITE` or `copydesk feeds import FILE.opml`.".into(),
+            _ => feeds.iter().map(row).collect::<Vec<_>>().join("\n"),
+        };
+        self.print(&feeds, text)
+    }
+}
+
+fn entry_lines(entry: &Listing) -> String {
+    format!("\n{}\n  {}", if entry.title.is_empty() { "(no title)" } else { &entry.title }, entry.url)
+}
+
+fn describe(health: &Health) -> String {
+    let day = |at: Timestamp| at.to_zoned_datetime(TimeZone::system()).date();
+    let mut parts = vec![match (&health.error, health.last_success) {
+        (Some(error), _) => format!("FAILED {}: {error}", count(health.failures as usize, "time", "times running")),
+        (None, Some(_)) => "ok".into(),
+        (None, None) => "not read yet".into(),
+    }];
+    parts.extend(health.last_success.map(|at| format!("last read {}", day(at))));
+    parts.extend(health.newest_entry.map(|at| format!("newest entry {}", day(at))));
+    parts.join("; ")
+}
