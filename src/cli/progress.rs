@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::sync::watch;
 
 use super::output;
 use crate::memory::{EmbedState, Embedder};
@@ -10,7 +11,16 @@ use crate::types::text::one_line;
 
 /// Waits out the embedding model's download, and says so if the command must go on without the model.
 pub async fn embedding_model(embedder: &Embedder) {
-    let mut states = embedder.state();
+    let states = embedder.state();
+    // A model that is already here loads beside the command's first requests.
+    if *states.borrow() == EmbedState::Loading {
+        tokio::spawn(follow(states));
+    } else {
+        follow(states).await;
+    }
+}
+
+async fn follow(mut states: watch::Receiver<EmbedState>) {
     let mut download = None;
     loop {
         let state = states.borrow_and_update().clone();
@@ -27,8 +37,6 @@ pub async fn embedding_model(embedder: &Embedder) {
                 drop(download);
                 return output::note(format!("Going on by keywords alone: {why}"));
             }
-            // Loading a model that was already here overlaps with the first requests.
-            EmbedState::Loading if download.is_none() => return,
             EmbedState::Loading => {}
             EmbedState::Ready => return,
         }

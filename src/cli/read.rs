@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::{output, progress};
 use crate::config::Config;
+use crate::editor::summarise;
 use crate::memory::Embedder;
 use crate::net::Net;
 use crate::news::{Body, Page, Wire, feeds};
@@ -24,6 +25,9 @@ pub struct Args {
     /// Pages, or HTML, Markdown or text files
     #[arg(required = true, value_name = "URL_OR_FILE")]
     sources: Vec<String>,
+    /// Summarise each with the built-in editor
+    #[arg(long)]
+    summary: bool,
     /// Print a line of JSON for each
     #[arg(long)]
     json: bool,
@@ -32,7 +36,19 @@ pub struct Args {
 pub async fn run(args: Args, config: Config) -> Result<()> {
     let net = Net::new(config.settings.http);
     let wire = Wire::live(&config, &net)?;
-    let read = async |source: &String| anyhow::Ok((page(source, &wire, &net).await?, None::<String>));
+    let embedder = args.summary.then(|| Embedder::start(&config, &net));
+    if let Some(embedder) = &embedder {
+        progress::embedding_model(embedder).await;
+    }
+    let read = async |source: &String| {
+        let page = page(source, &wire, &net).await?;
+        let Some(embedder) = embedder.clone().filter(|_| page.basis == Basis::Full) else { return Ok((page, None)) };
+        let summarised = tokio::task::spawn_blocking(move || {
+            let copy = summarise(&page.title, &page.text, Treatment::Brief, &embedder);
+            (page, Some(copy.summary))
+        });
+        anyhow::Ok(summarised.await?)
+    };
 
     let mut outcomes = stream::iter(&args.sources).map(read).buffered(AT_ONCE);
     let mut failed = 0;

@@ -20,12 +20,13 @@ pub fn article(html: &str) -> Result<Page> {
     // On a page with next to no text, the extractor gives the title, several times over.
     let repeated = !title.is_empty() && found.content_text.starts_with(&title.repeat(2));
     let text = if repeated { found.content_text.trim_start_matches(&title) } else { &found.content_text };
-    let mut blocks = blocks(text, found.content_html.as_deref().unwrap_or_default());
+    let mut blocks = blocks(text, &document);
     if blocks.len() > 1 && blocks[0].text == title {
         blocks.remove(0);
     }
     walls::check(&prose::page(&blocks).text, html, &document)?;
     blocks.retain(|block| !walls::is_furniture(&block.text));
+    trim_teasers(&mut blocks);
     Ok(Page {
         title,
         author: named(found.metadata.author),
@@ -35,20 +36,56 @@ pub fn article(html: &str) -> Result<Page> {
     })
 }
 
-/// The extractor's text, with each paragraph's role looked up in its HTML. Both forms of the article
+/// The extractor's text, with each paragraph's role looked up on the page. Both forms of the article
 /// then hold the same words, which keeps the comparison of sessions fair.
-fn blocks(text: &str, html: &str) -> Vec<Block> {
-    let letters = |text: &str| text.split_whitespace().collect::<String>();
-    let marked = prose::blocks_of(&Document::from(html));
-    let known: HashMap<String, &Block> = marked.iter().map(|block| (letters(&block.text), block)).collect();
-    let block = |text: &str| known.get(&letters(text)).map(|&block| block.clone());
+fn blocks(text: &str, document: &Document) -> Vec<Block> {
+    let on_page: Vec<_> = prose::blocks_of(document).into_iter().map(|block| (letters(&block.text), block)).collect();
+    let mut known: HashMap<&str, &Block> = HashMap::new();
+    for (letters, block) in &on_page {
+        // A heading may also stand, as a link, in a table of contents.
+        known.entry(letters).and_modify(|first| *first = if first.is_link { block } else { first }).or_insert(block);
+    }
+    let block = |text: &str| known.get(letters(text).as_str()).map(|&block| vec![block.clone()]);
     let mut blocks = Vec::new();
     for paragraph in text.split("\n\n") {
         match block(paragraph) {
-            Some(whole) => blocks.push(whole),
-            None => blocks.extend(paragraph.lines().map(|line| block(line).unwrap_or_else(|| Block::plain(line)))),
+            Some(whole) => blocks.extend(whole),
+            None => {
+                blocks.extend(paragraph.lines().flat_map(|line| block(line).unwrap_or_else(|| part(line, &on_page))))
+            }
         }
     }
     blocks.retain(|block| !block.text.is_empty());
     blocks
+}
+
+/// Parts a run of the page's paragraphs that the extractor has joined into one.
+fn part(run: &str, on_page: &[(String, Block)]) -> Vec<Block> {
+    /// A shorter block, such as a menu item, could open the run by chance.
+    const TELLING: usize = 30;
+    let all = letters(run);
+    let (mut parts, mut done, mut in_step) = (Vec::new(), 0, false);
+    for (letters, block) in on_page.iter().take_while(|_| all.len() > TELLING) {
+        in_step = (in_step || letters.len() >= TELLING) && all[done..].starts_with(letters);
+        if in_step {
+            done += letters.len();
+            parts.push(block.clone());
+        }
+    }
+    let mut rest = run.char_indices().filter(|(_, letter)| !letter.is_whitespace());
+    parts.extend(rest.nth(all[..done].chars().count()).map(|(at, _)| Block::plain(&run[at..])));
+    parts
+}
+
+/// Drops the links to other stories, and their heading, that trail an article. A page of links keeps them.
+fn trim_teasers(blocks: &mut Vec<Block>) {
+    let end = blocks.iter().rposition(|block| !block.is_link && !block.is_heading()).map_or(0, |last| last + 1);
+    let size = |blocks: &[Block]| blocks.iter().map(|block| block.text.len()).sum::<usize>();
+    if size(&blocks[..end]) > size(&blocks[end..]) {
+        blocks.truncate(end);
+    }
+}
+
+fn letters(text: &str) -> String {
+    text.split_whitespace().collect()
 }

@@ -10,6 +10,8 @@ pub struct Block {
     /// What opens the block in Markdown.
     mark: &'static str,
     pub text: String,
+    /// Nearly all of it is the text of a link.
+    pub is_link: bool,
 }
 
 const ITEM: &str = "- ";
@@ -18,7 +20,11 @@ const CODE: &str = "    ";
 
 impl Block {
     pub fn plain(text: &str) -> Self {
-        Self { mark: "", text: one_line(text) }
+        Self { mark: "", text: one_line(text), is_link: false }
+    }
+
+    pub fn is_heading(&self) -> bool {
+        self.mark.starts_with('#')
     }
 }
 
@@ -70,13 +76,18 @@ pub fn blocks_of(document: &Document) -> Vec<Block> {
 struct Walk {
     blocks: Vec<Block>,
     open: String,
+    /// How many links the walk is inside, and how many bytes of `open` lie in one.
+    links: usize,
+    linked: usize,
 }
 
 impl Walk {
     /// `outer` is the mark of the block that `node` lies in.
     fn visit(&mut self, node: NodeRef, outer: &'static str) {
         if node.is_text() {
-            return self.open.push_str(&node.text());
+            let text = node.text();
+            self.linked += if self.links > 0 { text.split_whitespace().map(str::len).sum() } else { 0 };
+            return self.open.push_str(&text);
         }
         let mark = match node.node_name().as_deref().unwrap_or_default() {
             "head" | "script" | "style" | "template" | "svg" => return,
@@ -84,7 +95,7 @@ impl Walk {
             "pre" => {
                 self.close(outer);
                 let text = printable(&node.text()).trim_end().trim_start_matches('\n').to_owned();
-                return self.blocks.extend((!text.is_empty()).then_some(Block { mark: CODE, text }));
+                return self.blocks.extend((!text.is_empty()).then_some(Block { mark: CODE, text, is_link: false }));
             }
             "h1" => HEADLINE,
             "h2" => "## ",
@@ -97,7 +108,10 @@ impl Walk {
                 if matches!(name, "td" | "th") && !self.open.trim().is_empty() {
                     self.open.push_str(" | ");
                 }
-                return node.children_it(false).for_each(|child| self.visit(child, outer));
+                self.links += usize::from(name == "a");
+                node.children_it(false).for_each(|child| self.visit(child, outer));
+                self.links -= usize::from(name == "a");
+                return;
             }
         };
         self.close(outer);
@@ -107,6 +121,7 @@ impl Walk {
 
     fn close(&mut self, mark: &'static str) {
         let text = one_line(&std::mem::take(&mut self.open));
-        self.blocks.extend((!text.is_empty()).then_some(Block { mark, text }));
+        let is_link = std::mem::take(&mut self.linked) * 10 >= text.split(' ').map(str::len).sum::<usize>() * 9;
+        self.blocks.extend((!text.is_empty()).then_some(Block { mark, text, is_link }));
     }
 }

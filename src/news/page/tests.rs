@@ -45,6 +45,17 @@ fn text_and_markdown_hold_the_same_article_without_the_clutter() {
 }
 
 #[test]
+fn a_short_article_keeps_its_paragraphs_and_loses_its_trailing_teasers() {
+    let (first, second) =
+        ("The north pier reopened on Monday after two years of repairs.", "The ferry returns to its berth in June.");
+    let page = html(&format!("<article><p>{first}</p><p>{second}</p><p>Tickets are on sale.</p></article>")).unwrap();
+    assert_eq!(page.text, format!("{first}\n\n{second}\n\nTickets are on sale."));
+    let teasers = "<h3>From the archive</h3><p><a href=/old>The year that the pier burned down</a></p>";
+    let page = html(&format!("<article><p>{OPENING}</p><p>{MIDDLE}</p>{teasers}</article>")).unwrap();
+    assert_eq!(page.text, format!("{OPENING}\n\n{MIDDLE}"));
+}
+
+#[test]
 fn each_wall_is_named() {
     let paid = r#"<script type="application/ld+json">{"isAccessibleForFree": false}</script>"#;
     let cases = [
