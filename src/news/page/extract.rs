@@ -17,10 +17,13 @@ pub fn article(html: &str) -> Result<Page> {
     let named = |name: Option<String>| name.map(|name| one_line(&name)).filter(|name| !name.is_empty());
     let title = named(found.metadata.title).unwrap_or_default();
 
-    // On a page with next to no text, the extractor gives the title, several times over.
-    let repeated = !title.is_empty() && found.content_text.starts_with(&title.repeat(2));
-    let text = if repeated { found.content_text.trim_start_matches(&title) } else { &found.content_text };
-    let mut blocks = blocks(text, &document);
+    // On a page with next to no text, the extractor gives the title and the body, several times over.
+    let text = &found.content_text;
+    let stutters = !title.is_empty() && text.starts_with(&title) && text.contains(&title.repeat(2));
+    let mut blocks = match stutters {
+        true => prose::blocks_of(&document).into_iter().filter(|block| !block.is_link).collect(),
+        false => blocks(text, &document),
+    };
     if blocks.len() > 1 && blocks[0].text == title {
         blocks.remove(0);
     }
@@ -61,12 +64,12 @@ fn blocks(text: &str, document: &Document) -> Vec<Block> {
 
 /// Parts a run of the page's paragraphs that the extractor has joined into one.
 fn part(run: &str, on_page: &[(String, Block)]) -> Vec<Block> {
-    /// A shorter block, such as a menu item, could open the run by chance.
+    /// A shorter block that is no sentence, such as a menu item, could open the run by chance.
     const TELLING: usize = 30;
     let all = letters(run);
     let (mut parts, mut done, mut in_step) = (Vec::new(), 0, false);
-    for (letters, block) in on_page.iter().take_while(|_| all.len() > TELLING) {
-        in_step = (in_step || letters.len() >= TELLING) && all[done..].starts_with(letters);
+    for (letters, block) in on_page {
+        in_step = (in_step || letters.len() >= TELLING || letters.ends_with('.')) && all[done..].starts_with(letters);
         if in_step {
             done += letters.len();
             parts.push(block.clone());

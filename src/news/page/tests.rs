@@ -56,6 +56,12 @@ fn a_short_article_keeps_its_paragraphs_and_loses_its_trailing_teasers() {
 }
 
 #[test]
+fn a_tiny_page_reads_as_it_stands() {
+    assert_eq!(html("<div>Closed today.</div>").unwrap().text, "Closed today.");
+    assert_eq!(html("<p>Closed today.</p><p>Back on Monday.</p>").unwrap().text, "Closed today.\n\nBack on Monday.");
+}
+
+#[test]
 fn each_wall_is_named() {
     let paid = r#"<script type="application/ld+json">{"isAccessibleForFree": false}</script>"#;
     let cases = [
