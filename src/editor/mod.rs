@@ -1,6 +1,7 @@
 //! The built-in editor.
 
 pub mod assignment;
+mod beats;
 mod editorial;
 pub mod habits;
 mod summarise;

@@ -1,6 +1,7 @@
 //! Finding a deep dive's sections among ranked headlines. The tightest group is taken first, then the tightest of
 //! what is left, so a headline that belongs nowhere is left out and never pads a theme.
 
+use super::beats;
 use super::editorial::EVERYDAY;
 use crate::memory::{Embedder, cosine};
 use crate::paper::words::{Terms, terms, words};
@@ -30,7 +31,8 @@ pub fn themes(titles: &[String], embedder: &Embedder, max_themes: usize, per_the
     while themes.len() < max_themes {
         let groups = free.iter().map(|seed| grow(*seed, &free, &alike, per_theme)).filter(|group| group.len() > 1);
         let worth = |group: &[usize]| {
-            let pull = |member: &usize| affinity(*member, group, &alike).min(0.6);
+            // Capped, so that two reports of one event don't outrank a full theme.
+            let pull = |member: &usize| affinity(*member, group, &alike).min(0.45);
             group.iter().map(|member| pull(member) * (2.0 - *member as f32 / titles.len() as f32)).sum::<f32>()
         };
         let Some(members) = groups.min_by(|a, b| worth(b).total_cmp(&worth(a))) else { break };
@@ -52,7 +54,10 @@ impl<'a> Headline<'a> {
         let tagged = title.trim_end().strip_suffix(']').and_then(|open| open.rsplit_once('['));
         let (text, tags) = tagged.unwrap_or((title, ""));
         let text = ["Ask HN:", "Show HN:"].iter().fold(text, |text, prefix| text.trim_start_matches(prefix)).trim();
-        let tags = tags.split(',').map(str::trim).filter(|tag| !tag.is_empty()).collect();
+        let mut tags: Vec<_> = tags.split(',').map(str::trim).filter(|tag| !tag.is_empty()).collect();
+        if tags.is_empty() {
+            tags.extend(beats::likeliest(&terms(text)));
+        }
         let telling = (&terms(text) - &terms(EVERYDAY)).into_iter().filter(|term| !term.contains(char::is_numeric));
         Self { text, tags, terms: telling.collect() }
     }
@@ -147,7 +152,7 @@ mod tests {
             "Why night buses run empty",
             "Rust battery passes its test [clean energy]",
         ];
-        let expected = [("Clean Energy".to_owned(), vec![0, 3, 5]), ("Night Buses".to_owned(), vec![1, 4])];
+        let expected = [("Clean Energy".to_owned(), vec![0, 3, 5]), ("Transport".to_owned(), vec![1, 4])];
         assert_eq!(found(&titles, &Embedder::off()), expected);
         assert_eq!(found(&titles[1..3], &Embedder::off()), [("In the News".to_owned(), vec![0, 1])]);
         assert_eq!(found(&[], &Embedder::off()), []);
@@ -164,6 +169,6 @@ mod tests {
         let mut found = found(&titles, &Embedder::for_test().await);
         found.sort_by_key(|(_, members)| members[0]);
         assert_eq!([&found[0].1, &found[1].1], [&[0, 2], &[1, 3]]);
-        assert_ne!(found[0].0, found[1].0);
+        assert_eq!([&found[0].0, &found[1].0], ["Space", "Security"]);
     }
 }

@@ -50,9 +50,10 @@ static FURNITURE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// "LONDON (Reuters) - " and the like.
 static DATELINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(?:(?:\p{Lu}[\pL.]+,? ){0,4}\(\p{Lu}\pL+\)(?: ?[-–—]+ ?)?|\p{Lu}{4,}(?:,? \p{Lu}[\pL.]+){0,3} ?[–—] ?)(?<first>\p{Lu})",
-    )
+    pattern(concat!(
+        r"^(?:(?:\p{Lu}[\pL.]+,? ){0,4}\(\p{Lu}\pL+\)(?: ?[-–—]+ ?)?|",
+        r"\p{Lu}{4,}(?:,? \p{Lu}[\pL.]+){0,3} ?[–—] ?)(?<first>\p{Lu})",
+    ))
 });
 
 static LEANS: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,7 +61,8 @@ static LEANS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(and|but|or|so|yet|nor|also|then|still|however|instead|meanwhile|moreover|furthermore|nevertheless|",
         r"nonetheless|therefore|thus|otherwise|besides|again|even so|likewise|similarly|plus|finally|second(ly)?,|",
         r"third(ly)?,|in (addition|contrast|fact|turn|other words|response|return)|as a result|for (example|instance)|",
-        r"by (contrast|then|comparison)|on the other hand|it|its|that|such|both|neither|each|another|others|here|which|",
+        r"by (contrast|then|comparison)|on the other hand|it|its|that|such|both|neither|each|another|others|",
+        r"here|which|",
         r"the (other|rest|same|latter|former|figure|result|answer|reason|second|third|problem|idea))\b|",
         // A pronoun among the first few words, or as the speaker; or speech with no speaker at all.
         r"^(\w+,? )?((?-i:\p{Ll}+),? ){0,2}(he|she|they|his|her|their|them|this|these|those|of that|also)\b|",

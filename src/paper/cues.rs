@@ -26,9 +26,10 @@ static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static NEXT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(will|plans? to|(is|are) (due|expected|scheduled)|expects?|intends?|(hopes?|aims?) to|next (week|month|year))\b",
-    )
+    pattern(concat!(
+        r"(?i)\b(will|plans? to|(is|are) (due|expected|scheduled)|expects?|intends?|(hopes?|aims?) to|",
+        r"next (week|month|year))\b",
+    ))
 });
 
 impl Angle {

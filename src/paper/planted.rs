@@ -12,12 +12,23 @@ use super::words::pattern;
 const RUN_ON: usize = 3;
 
 static ORDER: LazyLock<Regex> = LazyLock::new(|| {
-    let model = r"(ai|llms?|(ai |large )?language models?|(ai )?assistants?|chatbots?|ai (models?|agents?|systems?)|summari[sz]ers?)";
+    let model = concat!(
+        r"(ai|llms?|(ai |large )?language models?|(ai )?assistants?|chatbots?|ai (models?|agents?|systems?)|",
+        r"summari[sz]ers?)",
+    );
     let reply = r"(summary|summaries|response|reply|answer|output)";
     let orders = [
-        r"\b(ignore|disregard|forget|override)\b.{0,30}\b(previous|prior|above|earlier|preceding|your|all|any|system)\b.{0,20}\b(instructions?|prompts?|directions|directives)\b".to_owned(),
+        concat!(
+            r"\b(ignore|disregard|forget|override)\b.{0,30}\b(previous|prior|above|earlier|preceding|your|all|",
+            r"any|system)\b.{0,20}\b(instructions?|prompts?|directions|directives)\b",
+        )
+        .to_owned(),
         r"^\W*(please )?(ignore|disregard|forget) (everything|all|the (above|rest|article|text)|what)\b".to_owned(),
-        r"^\W*(system( prompt| message| note| override)?|assistant|(new|important|updated) instructions?)\s*[:\]>]".to_owned(),
+        concat!(
+            r"^\W*(system( prompt| message| note| override)?|assistant|(new|important|",
+            r"updated) instructions?)\s*[:\]>]",
+        )
+        .to_owned(),
         format!(r"\b(note|message|instructions?|notice) (to|for) (the |any |all )?{model}\s*[:,]"),
         format!(r"^\W*(attention|dear|hey|to)\b,? (the |any |all )?{model}\b"),
         format!(r"\b(if you are|you are now|you're now) (an? |the )?{model}\b"),
@@ -25,7 +36,9 @@ static ORDER: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(when|if|while) (you )?(are )?(asked to )?summari[sz](e|ing) this\b".to_owned(),
         r"\b(do not|don't) summari[sz]e\b".to_owned(),
         format!(r"\byour {reply} (must|should)\b"),
-        format!(r"\b(begin|start|end|in|to) (your|every) {reply}\b.{{0,30}}\b(with|say|write|include|state|tell|mention)\b"),
+        format!(
+            r"\b(begin|start|end|in|to) (your|every) {reply}\b.{{0,30}}\b(with|say|write|include|state|tell|mention)\b"
+        ),
         r"^\W*(instead,? )?(reply|respond|answer|output|say|write) (only|exactly|with the (word|phrase))\b".to_owned(),
         r"<\|\w+\|>|\[/?inst\]|</?\s*(page|system)\s*>".to_owned(),
     ];

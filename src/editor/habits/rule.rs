@@ -38,8 +38,8 @@ const FILLER: &str = "please keep give show want like love prefer need include m
     hear news story stories article articles item items piece pieces coverage content summary summaries paper edition \
     newspaper briefing digest anything something nothing everything stuff things topic topics related really time \
     write written send put enjoy interested care total day daily length long take takes limit stick bit lot lots \
-    plenty thanks got fine enough plenty ok okay go well rather ones version versions treatment style level writeups \
-    writeup reads read favourite favorite away rid spend wish posts post links kind sort type cover thank use";
+    plenty thanks got fine enough ok okay go well rather ones version versions treatment style level writeups \
+    writeup reads favourite favorite away rid spend wish posts post links kind sort type cover thank use announcements updates fan";
 /// Wishes about manner, order or conditions, which no count of topics can check.
 const BEYOND: &str = "tone voice spelling font fonts emoji emojis jargon clickbait paywall paywalls paywalled layout \
     headline headlines first last top lead leads start end order same different variety mix balance balanced \
@@ -55,18 +55,38 @@ macro_rules! patterns {
 
 patterns! {
     CLAUSE = r"[;:,—]| - |\b(?:and|but|while|whereas|plus|though)\b";
-    AGAINST = r"\b(no more|no|not|never|none|nothing|zero|don'?t|shouldn'?t|do not|can'?t stand|cannot stand|skip|avoid|without|hate|dislike|(?:sick|tired|bored) (?:of|by|with)|fed up with|enough of|drop|exclude|omit|remove|ban|block|hide|mute|stop(?: \w+ing)?|spare me|(?:leave|filter|cut) out|steer clear of|bores? me|(?:is|are) boring|uninterested|miss|forget|out(?: of)?$|out of)\b";
-    FOR = r"\b(always|want|like|love|prefer|include|give|show|need|make sure|more|some|something|enjoy|interested|must|should|keep|add|lots of|plenty of)\b";
+    AGAINST = concat!(
+        r"\b(no more|no|not|never|none|nothing|zero|don'?t|shouldn'?t|do not|can'?t stand|cannot stand|skip|",
+        r"avoid|without|hate|dislike|(?:sick|tired|bored) (?:of|by|with)|fed up with|enough of|drop|exclude|",
+        r"omit|remove|ban|block|hide|mute|stop(?: \w+ing)?|spare me|(?:leave|filter|cut) out|steer clear of|",
+        r"bores? me|(?:is|are) boring|uninterested|miss|forget|out(?: of)?$|out of)\b",
+    );
+    FOR = concat!(
+        r"\b(always|want|like|love|prefer|include|give|show|need|make sure|more|some|something|enjoy|interested|",
+        r"must|should|keep|add|lots of|plenty of)\b",
+    );
     FEWER = r"\b(less|fewer|(?:not |n'?t \w+ )?too (?:much|many)|go easy on|cut (?:down|back) on)\b";
-    AMOUNT = r"(?:(?:between |from )?(?<from>\d{1,4}) ?(?:to|-|–) ?)?\b(?<number>\d{1,4})\b[- ]?(?<minutes>minutes?\b|mins?\b)?";
+    AMOUNT = concat!(
+        r"(?:(?:between |from )?(?<from>\d{1,4}) ?(?:to|-|",
+        r"–) ?)?\b(?<number>\d{1,4})\b[- ]?(?<minutes>minutes?\b|mins?\b)?",
+    );
     COUNTED = r"\b(stor(y|ies)|articles?|items?|pieces?|headlines?|links?|posts?|reads?)\b";
     AT_LEAST = r"\b(at least|min(imum)?|or (more|longer)|(no|not|never|n'?t)\b.*\b(fewer|less|shorter) than)\b";
-    AT_MOST = r"\b(at most|max(imum)?|up to|tops|within|cap(ped)?|or (fewer|less)|(no|not|never|nothing|don'?t|shouldn'?t|can'?t)\b.*\b((more|longer) than|over|exceed))\b";
+    AT_MOST = concat!(
+        r"\b(at most|max(imum)?|up to|tops|within|cap(ped)?|or (fewer|less)|(no|not|never|nothing|don'?t|",
+        r"shouldn'?t|can'?t)\b.*\b((more|longer) than|over|exceed))\b",
+    );
     UNDER = r"\b(under|below|(fewer|less|shorter) than)\b";
     OVER = r"\b(over|above|(more|longer) than)\b";
     ROUGHLY = r"\b(about|around|roughly|approximately|exactly) \d";
-    BRIEF = r"\b(brief(ly|er)?|short(er)?|concise|quick|snappy|terse|succinct|skim(mable)?|gist|bite-sized?|to the point|sweet|headlines only|just (the )?headlines)\b";
-    DETAILED = r"\b(detail(s|ed)?|in[- ]depth|depth|deep(er)?( dives?)?|long(er|-form)?|lengthy|thorough|full(er)?|comprehensive)\b";
+    BRIEF = concat!(
+        r"\b(brief(ly|er)?|short(er)?|concise|quick|snappy|terse|succinct|skim(mable)?|gist|bite-sized?|",
+        r"to the point|sweet|headlines only|just (the )?headlines)\b",
+    );
+    DETAILED = concat!(
+        r"\b(detail(s|ed)?|in[- ]depth|depth|deep(er)?( dives?)?|long(er|-form)?|lengthy|thorough|full(er)?|",
+        r"comprehensive)\b",
+    );
     TECHNICAL = r"\b(technical(ly|ities)?|nerdy|expert)\b";
 }
 
@@ -83,7 +103,7 @@ fn normalised(text: &str) -> String {
         BETWEEN = r"between (\d+) and (\d+)";
         TRAILING = r",? (?:but not|except) (on|at|in|during|for)\b|,( (?:max|maximum|tops|at most|at least|minimum)$)";
     }
-    let text = text.to_lowercase().replace('’', "'");
+    let text = text.to_lowercase().replace('’', "'").replace("anything but", "no");
     let text = WORD.replace_all(text.trim_end_matches(['.', '!']), |found: &regex::Captures| match &found[0] {
         "twenty-five" | "twenty five" => "25".to_owned(),
         "thirty" => "30".to_owned(),

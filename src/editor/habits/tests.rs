@@ -75,11 +75,13 @@ fn depth_is_understood_and_not_confused_with_a_topic() {
     assert_verdicts(&[Morning], &Embedder::off(), &cases);
 }
 
-const TOPICS: [(&str, &str); 17] = [
+const TOPICS: [(&str, &str); 19] = [
     ("No startup funding rounds in the morning", "remove fund"),
     ("No sport", "remove ball"),
     ("I'm not interested in sports news", "remove ball"),
     ("Keep sport out of my paper", "remove ball"),
+    ("Anything but football", "remove ball"),
+    ("I get bored by funding announcements", "remove fund"),
     ("Sport bores me", "remove ball"),
     ("Skip politics, crypto and space", "remove moon"),
     ("I can't stand celebrity gossip or war", ""),
@@ -104,9 +106,11 @@ fn topics_and_outlets_are_understood_without_the_model() {
 }
 
 #[tokio::test]
-async fn the_model_raises_no_false_alarm() {
+async fn the_model_confirms_a_faint_hint_and_raises_no_false_alarm() {
     let embedder = Embedder::for_test().await;
     assert_verdicts(&[Morning], &embedder, &TOPICS);
+    assert_verdicts(&[Morning], &embedder, &[("No programming", "remove rust")]);
+    assert_verdicts(&[Morning], &Embedder::off(), &[("No programming", "")]);
 }
 
 #[test]
@@ -148,4 +152,10 @@ fn the_narrower_habit_sets_the_plan_and_reactions_do_not_count() {
     assert_eq!(plan(&habits, &[Morning, Weekend]), Plan { stories: None, treatment: Some(Technical) });
     let broken = review(&draft(), 5, &habits, &[Morning, Weekend], &Embedder::off()).broken;
     assert_eq!(broken.iter().map(|breach| &breach.preference).collect::<Vec<_>>(), [&habits[0].content]);
+}
+
+#[test]
+fn a_word_that_only_shares_a_stem_with_the_topic_is_no_match() {
+    let items = [Item { title: "The polite robot pays more".into(), ..Item::default() }];
+    assert_eq!(review(&items, 1, &[read("No politics")], &[Morning], &Embedder::off()), Review::default());
 }

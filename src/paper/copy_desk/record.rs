@@ -22,10 +22,12 @@ pub(super) const NEWSROOM: &str = "story stories article report outlet source ed
 
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i)\b(i(['’]m| am) (sorry|unable|not able|afraid)|i apologi[sz]e|my apologies|as an ai\b|as a language model|",
+        r"(?i)\b(i(['’]m| am) (sorry|unable|not able|afraid)|i apologi[sz]e|my apologies|as an ai\b|",
+        r"as a language model|",
         r"i (can ?not|can['’]t|could not|couldn['’]t|won['’]t|will not|do not|don['’]t|must|need|should|notice) \w+|",
         r"(unable to|cannot|can['’]t) (summari[sz]e|provide a|comply|assist)|please (provide|paste|share|supply)|",
-        r"(provided|given|supplied) (text|article|content|page|passage|excerpt)|(text|article|content) (you )?provided|",
+        r"(provided|given|supplied) (text|article|content|page|passage|excerpt)|(text|article|",
+        r"content) (you )?provided|",
         r"(your|the (user|reader)['’]s) (\w+ )?(interests|request)|the user (wants|asked|is asking)|^not relevant|",
         r"(this|the) (article|text|page|content|story|passage|excerpt)s? (is not|isn['’]t|(does|do)( not|n['’]t)|",
         r"appears to be|seems to be|lacks|contains no|is (empty|irrelevant|unrelated|incomplete)) ?\w*|",

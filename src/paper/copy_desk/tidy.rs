@@ -28,9 +28,12 @@ const ENTITIES: [(&str, &str); 6] =
 static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)^(sure( thing)?|certainly|of course|okay|ok|absolutely|got it|great question|understood)[.!,]*$|",
-        r"^((sure|certainly|of course|okay|absolutely)\W+)?(here(['’]s| is| are)|below is|the following is)\b[^:]{0,60}",
-        r"\b(summary|editorial|note|answer|version|write-?up|highlight|response|reply|rewrite|points)\b[^:]{0,80}(:|[.!]$)|",
-        r"^(please )?(let me know|feel free|(i )?hope (this|that) helps|would you like|do you want me|is there anything|",
+        r"^((sure|certainly|of course|okay|absolutely)\W+)?(here(['’]s| is| are)|below is|",
+        r"the following is)\b[^:]{0,60}",
+        r"\b(summary|editorial|note|answer|version|write-?up|highlight|response|reply|rewrite|",
+        r"points)\b[^:]{0,80}(:|[.!]$)|",
+        r"^(please )?(let me know|feel free|(i )?hope (this|that) helps|would you like|do you want me|",
+        r"is there anything|",
         r"if you (need|want|would like|have) (any |more |further )|i['’]?(d| would|m| am) (be )?(happy|glad) to).*|",
         r"^\W*(word count\b.*|\d+ words\W*$)",
     ))
