@@ -10,6 +10,7 @@ mod net;
 mod news;
 mod paper;
 mod services;
+mod trace;
 mod tui;
 mod types;
 

@@ -46,6 +46,10 @@ impl Env {
         Ok(self)
     }
 
+    pub fn into_pairs(self) -> impl Iterator<Item = (String, String)> {
+        self.0.into_iter()
+    }
+
     /// Blanks every key, token and password of this environment in `text`.
     pub fn redact(&self, text: &str) -> String {
         let secret = |name: &str| ["_KEY", "_TOKEN", "_PASSWORD", "_SECRET"].iter().any(|end| name.ends_with(end));

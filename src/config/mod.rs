@@ -42,6 +42,19 @@ impl Config {
         Ok(Self { settings, env, config_dir, data_dir, embed_dir })
     }
 
+    /// The user's own templates, which win over the shipped ones.
+    pub fn templates(&self) -> PathBuf {
+        self.config_dir.join("templates")
+    }
+
+    pub fn papers(&self) -> PathBuf {
+        self.data_dir.join("papers")
+    }
+
+    pub fn traces(&self) -> PathBuf {
+        self.data_dir.join("traces")
+    }
+
     /// Where an outside service is: `COPYDESK_<SERVICE>_URL`, else `[urls]`, else `usual`.
     pub fn url(&self, service: &str, usual: &str) -> Result<Url> {
         let variable = format!("COPYDESK_{}_URL", service.to_uppercase());

@@ -12,6 +12,16 @@ use crate::types::Source;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The app opens on the reader's own paper, not on the workshop. `init` sets it.
+    pub daily: bool,
+    /// The session for daily use.
+    #[serde(deserialize_with = "name_or_number")]
+    pub session: String,
+    /// From this hour on, a day has a second edition.
+    pub evening_hour: Option<i8>,
+    /// How long the workshop takes to reveal a run.
+    pub pace_seconds: u16,
+    pub theme: ThemeName,
     /// `builtin`, or `PROVIDER/NAME`.
     pub model: String,
     /// Answers sampling. The main model, unless set.
@@ -38,6 +48,11 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            daily: false,
+            session: "2".into(),
+            evening_hour: None,
+            pace_seconds: 20,
+            theme: ThemeName::Normal,
             model: "builtin".into(),
             sampling_model: None,
             review_model: None,
@@ -101,6 +116,19 @@ pub struct Calendars {
     pub file: Option<String>,
     /// Addresses or files of calendars that are only read.
     pub subscriptions: Vec<String>,
+}
+
+/// `session = 2` and `session = "2"` mean the same.
+fn name_or_number<'de, D: serde::Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    toml::Value::deserialize(value).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ThemeName {
+    Normal,
+    Contrast,
+    Plain,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

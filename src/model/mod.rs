@@ -1,6 +1,7 @@
 //! What answers a request: the trait, the providers, and the one metered way to call them.
 
 mod catalog;
+mod meter;
 mod price;
 mod providers;
 mod tokens;
@@ -9,6 +10,7 @@ use async_trait::async_trait;
 
 use crate::types::{Reply, Request};
 pub use catalog::{Catalog, Choice};
+pub use meter::*;
 pub use price::Price;
 #[cfg(test)]
 pub use providers::fake;

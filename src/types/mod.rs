@@ -3,6 +3,7 @@
 mod chat;
 mod clock;
 mod edition;
+mod form;
 mod reader;
 mod story;
 pub mod text;
@@ -10,5 +11,6 @@ pub mod text;
 pub use chat::*;
 pub use clock::*;
 pub use edition::*;
+pub use form::*;
 pub use reader::*;
 pub use story::*;

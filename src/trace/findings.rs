@@ -1,0 +1,80 @@
+//! What a comparison shows, as a table and in sentences. A saving that is small, or absent, is called so.
+
+use super::Ledger;
+use crate::types::text::thousands;
+
+/// A saving below this share is called small.
+const SMALL: f64 = 0.25;
+
+/// A heading, then a row for each run: input by caller, output, calls, cost and time. It fits 76 columns.
+pub fn figures(runs: &[(&str, &Ledger)]) -> Vec<String> {
+    let row = |name: &str, [agent, sampling, review, output, calls, cost, time]: [String; 7]| {
+        format!("{name:<10.10}{agent:>8}{sampling:>9}{review:>9}{output:>8}{calls:>12}{cost:>11}{time:>9}")
+    };
+    let cost = if runs.iter().any(|(_, run)| run.charged > 0.0 || run.unpriced) { "cost" } else { "would cost" };
+    let heading = row("", ["agent", "sampling", "reviewer", "output", "model/tool", cost, "time"].map(String::from));
+    let rows = runs.iter().map(|(name, run)| {
+        let [agent, sampling, review] = [run.agent, run.sampling, run.review].map(|total| thousands(total.input));
+        let calls = format!("{}/{}", run.agent.calls + run.sampling.calls + run.review.calls, run.tool_calls);
+        let cost = run.cost().map_or("unknown".into(), |cost| format!("${cost:.4}"));
+        let time = format!("{:.1} s", run.elapsed as f64 / 1_000.0);
+        row(name, [agent, sampling, review, thousands(run.total_output()), calls, cost, time])
+    });
+    [heading].into_iter().chain(rows).collect()
+}
+
+/// Holds the second run against the first, and each later run against the one before it.
+pub fn findings(runs: &[(&str, &Ledger)]) -> Vec<String> {
+    runs.windows(2).map(|pair| finding(pair[0], pair[1])).collect()
+}
+
+fn finding((base_name, base): (&str, &Ledger), (name, run): (&str, &Ledger)) -> String {
+    let saved = |base: u32, run: u32| 1.0 - f64::from(run) / f64::from(base.max(1));
+    let total = |ledger: &Ledger| ledger.total_input() + ledger.total_output();
+    let (peak, overall) = (saved(base.peak().total(), run.peak().total()), saved(total(base), total(run)));
+    let percent = |share: f64| format!("{:.0}%", share.abs() * 100.0);
+    let peaks =
+        format!("{name} peaks {} {} than {base_name}", percent(peak), if peak < 0.0 { "higher" } else { "lower" });
+    let elsewhere = |ledger: &Ledger| ledger.sampling.input + ledger.review.input;
+    let moved = thousands(elsewhere(run).saturating_sub(elsewhere(base)));
+    let moved = if elsewhere(run) > elsewhere(base) {
+        format!(" Counting the {moved} tokens moved to other calls, it")
+    } else {
+        " It".into()
+    };
+    match overall {
+        share if share < 0.0 => format!("{peaks}.{moved} costs {} more in total.", percent(share)),
+        share if share < SMALL => {
+            format!("{peaks}.{moved} uses only {} fewer in total: a small saving.", percent(share))
+        }
+        share => format!("{peaks}.{moved} uses {} fewer in total.", percent(share)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::{Parts, Total};
+
+    fn ledger(peak: u32, sampling: u32) -> Ledger {
+        let total = |input| Total { calls: 1, input, output: 0 };
+        Ledger {
+            curve: vec![Parts([peak, 0, 0, 0, 0])],
+            agent: total(peak),
+            sampling: total(sampling),
+            ..Ledger::default()
+        }
+    }
+
+    #[test]
+    fn moved_tokens_small_savings_and_losses_are_all_said() {
+        let runs =
+            [("1", &ledger(1_000, 0)), ("2", &ledger(100, 300)), ("3", &ledger(90, 410)), ("4", &ledger(45, 410))];
+        let said = [
+            "2 peaks 90% lower than 1. Counting the 300 tokens moved to other calls, it uses 60% fewer in total.",
+            "3 peaks 10% lower than 2. Counting the 110 tokens moved to other calls, it costs 25% more in total.",
+            "4 peaks 50% lower than 3. It uses only 9% fewer in total: a small saving.",
+        ];
+        assert_eq!(findings(&runs), said);
+    }
+}

@@ -1,0 +1,18 @@
+//! The event log. Every pane, figure, replay and export is a function of these events and a cursor.
+
+mod event;
+pub mod file;
+mod findings;
+mod inspect;
+mod ledger;
+mod log;
+mod node;
+mod scene;
+
+pub use event::*;
+pub use findings::*;
+pub use inspect::*;
+pub use ledger::*;
+pub use log::*;
+pub use node::*;
+pub use scene::*;
