@@ -4,6 +4,7 @@
 mod cli;
 mod config;
 mod editor;
+mod mcp;
 mod memory;
 mod model;
 mod net;

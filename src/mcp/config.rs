@@ -1,0 +1,140 @@
+//! `mcp.json`: where outside servers are, in the shape that Claude Desktop and Cursor use, or VS Code's.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow, bail};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Endpoint, Era, Launch};
+use crate::config::{Env, files};
+
+/// One server's entry. A broken one is kept as its error, so that it costs only its own tools.
+pub struct Configured {
+    pub name: String,
+    pub endpoint: Result<Endpoint>,
+    pub era: Option<Era>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    command: Option<String>,
+    #[serde(default)]
+    args: Vec<Value>,
+    #[serde(default)]
+    env: BTreeMap<String, Value>,
+    env_file: Option<String>,
+    cwd: Option<String>,
+    #[serde(alias = "serverUrl")]
+    url: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    disabled: bool,
+}
+
+pub fn read_config(path: &Path, env: &Env) -> Result<Vec<Configured>> {
+    let Some(text) = files::read_text(path)?.filter(|text| !text.trim().is_empty()) else { return Ok(Vec::new()) };
+    // JSON5, because VS Code allows comments and trailing commas.
+    let json: Value = json5::from_str(&text).map_err(|error| anyhow!("{}: {error}", path.display()))?;
+    let is_list = |key: &str| ["mcpservers", "servers"].contains(&key.to_lowercase().as_str());
+    let top = json.as_object().with_context(|| format!("{}, line 1: expected an object", path.display()))?;
+    let lists: Vec<_> = top.iter().filter(|(key, _)| is_list(key)).filter_map(|(_, list)| list.as_object()).collect();
+    if lists.is_empty() && !top.is_empty() {
+        bail!("{}, line 1: expected the servers inside \"mcpServers\" or \"servers\"", path.display());
+    }
+    let configured = |(name, entry): (&String, &Value)| {
+        let line = files::line_at(&text, text.find(&format!("\"{name}\"")).unwrap_or(0));
+        let endpoint = endpoint(entry, env).with_context(|| format!("{}, line {line}", path.display()));
+        Configured { name: name.clone(), endpoint, era: Era::deserialize(&entry["protocol"]).ok() }
+    };
+    Ok(lists.into_iter().flatten().map(configured).collect())
+}
+
+fn endpoint(entry: &Value, env: &Env) -> Result<Endpoint> {
+    let known = ["type", "command", "args", "env", "envFile", "cwd", "url", "serverUrl", "headers", "disabled"];
+    let spelt =
+        |key: &String| known.iter().find(|name| name.eq_ignore_ascii_case(key)).map_or(key.clone(), |n| (*n).into());
+    let fields: Value =
+        entry.as_object().into_iter().flatten().map(|(key, value)| (spelt(key), value.clone())).collect();
+    let entry: Entry = serde_path_to_error::deserialize(fields)?;
+    let fill = |text: &str| expand(text, env);
+    let fill_value = |value: &Value| value.as_str().map_or_else(|| Ok(value.to_string()), fill);
+    match (entry.kind.map(|kind| kind.to_lowercase()).as_deref(), entry.command, entry.url) {
+        _ if entry.disabled => bail!("it is marked \"disabled\""),
+        (Some("sse"), ..) => bail!("the old SSE transport is not supported; use the server's streamable HTTP address"),
+        (None | Some("stdio"), Some(command), _) => {
+            let mut variables = BTreeMap::new();
+            if let Some(file) = entry.env_file {
+                variables.extend(Env::default().over_file(Path::new(&fill(&file)?))?.into_pairs());
+            }
+            for (name, value) in &entry.env {
+                variables.insert(name.clone(), fill_value(value)?);
+            }
+            let args = entry.args.iter().map(fill_value).collect::<Result<_>>()?;
+            let folder = entry.cwd.map(|folder| fill(&folder)).transpose()?.map(PathBuf::from);
+            Ok(Endpoint::Child(Launch { command: fill(&command)?.into(), args, variables, folder }))
+        }
+        (_, _, Some(url)) => {
+            let headers = entry.headers.iter().map(|(name, value)| Ok((name.clone(), fill(value)?)));
+            Ok(Endpoint::Http { url: fill(&url)?, headers: headers.collect::<Result<_>>()? })
+        }
+        _ => bail!("a server needs a \"command\" or a \"url\""),
+    }
+}
+
+/// Fills in `${NAME}`, `${env:NAME}`, `${input:name}`, `${userHome}` and `${workspaceFolder}`.
+fn expand(text: &str, env: &Env) -> Result<String> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{(\w+:)?([\w-]+)\}").expect("a valid pattern"));
+    if text.contains(char::is_control) {
+        bail!("{:?} holds a control character; in JSON, write each backslash twice", text);
+    }
+    let mut filled = text.to_owned();
+    for place in PLACE.captures_iter(text) {
+        let value = match (place.get(1).map(|scope| scope.as_str()), &place[2]) {
+            (None, "userHome") => std::env::home_dir().unwrap_or_default().display().to_string(),
+            (None, "workspaceFolder") => std::env::current_dir()?.display().to_string(),
+            (scope, name) => {
+                let name = if scope == Some("input:") { name.to_uppercase().replace('-', "_") } else { name.into() };
+                env.get(&name).with_context(|| format!("set {name} in the environment or in .env"))?.to_owned()
+            }
+        };
+        filled = filled.replace(&place[0], &value);
+    }
+    Ok(filled)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<Configured>> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        read_config(file.path(), &Env::from_iter([("API_TOKEN", "t0")]))
+    }
+
+    #[test]
+    fn both_shapes_are_read_as_editors_save_them() {
+        let text = "\u{feff}{\r\n // mine\r\n \"mcpServers\": {\"a\": {\"Command\": \"run\", \"args\": [\"${API_TOKEN}\", 2],}},\r\n\
+                    \"servers\": {\"b\": {\"type\": \"http\", \"url\": \"http://h/mcp\", \"headers\": {\"K\": \"${input:api-token}\"}}}}";
+        let servers = read(text).unwrap();
+        assert!(matches!(&servers[0].endpoint, Ok(Endpoint::Child(launch)) if launch.args == ["t0", "2"]));
+        assert!(matches!(&servers[1].endpoint, Ok(Endpoint::Http { headers, .. }) if headers["K"] == "t0"));
+    }
+
+    #[test]
+    fn a_broken_entry_costs_only_itself_and_is_named_by_line() {
+        let servers = read("{\"servers\": {\"a\": {\"command\": \"x\"},\n\"b\": {\"command\": \"${NOPE}\"}}}").unwrap();
+        assert!(servers[0].endpoint.is_ok());
+        let error = format!("{:#}", servers[1].endpoint.as_ref().err().unwrap());
+        assert!(error.ends_with("line 2: set NOPE in the environment or in .env"), "{error}");
+        assert!(read("{\n\"servers\": {]}").err().unwrap().to_string().contains("line 2"));
+    }
+}

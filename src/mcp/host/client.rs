@@ -1,0 +1,82 @@
+//! What the host answers when a server asks: sampling and forms. rmcp calls these in both eras.
+
+use std::sync::Arc;
+
+use rmcp::model::*;
+use rmcp::service::RequestContext;
+use rmcp::{ClientHandler, ErrorData, RoleClient};
+use serde_json::{Value, json};
+use tokio::sync::RwLock;
+
+use super::tap::Switchboard;
+use super::{Hospitality, text_of};
+use crate::mcp::typed;
+use crate::trace::What;
+use crate::types::{Form, Message, Request, Role};
+
+#[derive(Clone)]
+pub struct Client {
+    pub board: Arc<Switchboard>,
+    pub hospitality: Arc<dyn Hospitality>,
+    /// Read-locked while the server waits for us, which stops the clock on its calls.
+    pub our_turn: Arc<RwLock<()>>,
+}
+
+type Context = RequestContext<RoleClient>;
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let offers = ClientCapabilities::builder().enable_sampling().enable_elicitation().build();
+        ClientConfig::new(offers, Implementation::new("copydesk", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn create_message(
+        &self,
+        params: CreateMessageRequestParams,
+        context: Context,
+    ) -> Result<CreateMessageResult, ErrorData> {
+        let (_turn, guest, span) = (self.our_turn.read().await, &self.board.guest, self.board.current());
+        let sampled = self.hospitality.sample(guest, request_of(&json!(params)), &span);
+        let (text, model, stop) = match context.ct.run_until_cancelled(sampled).await.ok_or_else(cancelled)? {
+            Ok((reply, model)) => (reply.message.text, model, if reply.cut_off { "maxTokens" } else { "endTurn" }),
+            // In the newer era an error would fail the whole call. Our servers would rather hear of it, and go on.
+            Err(error) if guest.ours => (format!("{error:#}"), "none".into(), "error"),
+            Err(error) => return Err(ErrorData::new(ErrorCode(-1), format!("{error:#}"), None)),
+        };
+        typed(
+            json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": model, "stopReason": stop}),
+        )
+    }
+
+    async fn create_elicitation(
+        &self,
+        params: ElicitRequestParams,
+        context: Context,
+    ) -> Result<ElicitResult, ErrorData> {
+        let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = params else {
+            return Err(ErrorData::invalid_params("copydesk shows forms, and opens no URLs for a server", None));
+        };
+        let (_turn, guest) = (self.our_turn.read().await, &self.board.guest);
+        let (span, form) =
+            (self.board.current().child_for(&guest.name), Form { message, schema: json!(requested_schema) });
+        span.emit(What::Form(form.clone()));
+        let asked = self.hospitality.elicit(guest, &form, &span);
+        let (answer, by) = context.ct.run_until_cancelled(asked).await.ok_or_else(cancelled)?;
+        span.emit(What::Answer { answer: answer.clone(), by });
+        typed(json!(answer))
+    }
+}
+
+fn cancelled() -> ErrorData {
+    ErrorData::internal_error("cancelled", None)
+}
+
+/// Temperature and the like are not passed on: several providers reject them.
+fn request_of(params: &Value) -> Request {
+    let system = params["systemPrompt"].as_str().map(|text| Message::new(Role::System, text));
+    let turn = |turn: &Value| {
+        Message::new(if turn["role"] == "assistant" { Role::Assistant } else { Role::User }, text_of(&turn["content"]))
+    };
+    let messages = system.into_iter().chain(params["messages"].as_array().into_iter().flatten().map(turn)).collect();
+    Request { tools: Vec::new(), messages, max_output: params["maxTokens"].as_u64().map(|tokens| tokens as u32) }
+}

@@ -1,0 +1,105 @@
+//! A tool is a name, a description, and an async function whose argument type gives the schema.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{Call, schema};
+use crate::mcp::meta;
+use crate::trace::Galley;
+
+type Body = dyn Fn(Call, Map<String, Value>) -> BoxFuture<'static, Result<Output>> + Send + Sync;
+
+#[derive(Clone)]
+pub struct Tool {
+    pub name: &'static str,
+    description: &'static str,
+    pub(super) schema: Value,
+    read_only: bool,
+    destructive: bool,
+    pub(super) body: Arc<Body>,
+}
+
+/// The arguments of a tool that takes none.
+#[derive(Deserialize, JsonSchema)]
+pub struct NoArguments {}
+
+impl Tool {
+    /// An `Err` from `body` reaches the model as a failed result, so it should say how to recover.
+    pub fn new<State, Args, Work, Out>(
+        name: &'static str,
+        description: &'static str,
+        state: &State,
+        body: impl Fn(State, Call, Args) -> Work + Send + Sync + 'static,
+    ) -> Self
+    where
+        State: Clone + Send + Sync + 'static,
+        Args: DeserializeOwned + JsonSchema,
+        Work: Future<Output = Result<Out>> + Send + 'static,
+        Out: Into<Output>,
+    {
+        let (state, schema) = (state.clone(), schema::of::<Args>());
+        let shape = schema.clone();
+        let body = move |call, arguments| {
+            let work = schema::read(&shape, arguments).map(|arguments| body(state.clone(), call, arguments));
+            async move { Ok(work?.await?.into()) }.boxed()
+        };
+        Self { name, description, schema, read_only: false, destructive: false, body: Arc::new(body) }
+    }
+
+    /// It changes nothing, so a host may run it beside others and need not ask first.
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// It removes something, or does what can't be undone.
+    pub fn destructive(self) -> Self {
+        Self { destructive: true, ..self }
+    }
+
+    pub(super) fn definition(&self) -> Value {
+        let annotations = json!({"readOnlyHint": self.read_only, "destructiveHint": self.destructive});
+        json!({"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": annotations})
+    }
+}
+
+pub struct Output {
+    pub(in crate::mcp) content: Vec<Value>,
+    failed: bool,
+    galley: Option<Galley>,
+}
+
+impl Output {
+    pub fn failure(text: impl Into<String>) -> Self {
+        Self { failed: true, ..text.into().into() }
+    }
+
+    /// Lets the host draw the paper, at no cost to any model's context.
+    pub fn with_galley(self, galley: Galley) -> Self {
+        Self { galley: Some(galley), ..self }
+    }
+
+    pub(super) fn without_galley(self) -> Self {
+        Self { galley: None, ..self }
+    }
+
+    pub(super) fn into_json(self) -> Value {
+        let mut result = json!({"content": self.content, "isError": self.failed});
+        if let Some(galley) = self.galley {
+            result["_meta"] = json!({meta::GALLEY: galley});
+        }
+        result
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { content: vec![json!({"type": "text", "text": text})], failed: false, galley: None }
+    }
+}
