@@ -1,6 +1,7 @@
 //! copydesk: an MCP agent builds a newspaper while you watch what its context costs.
 #![allow(dead_code, unused_imports)]
 
+mod agent;
 mod cli;
 mod config;
 mod editor;

@@ -1,0 +1,95 @@
+//! The agent's context: an append-only list of messages. Nothing is edited once it is sent,
+//! which keeps providers' caches warm and their signed thinking valid.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+
+use super::Profile;
+use crate::mcp::{Host, Offer};
+use crate::model::log_request;
+use crate::trace::{Parts, Span, What};
+use crate::types::{Message, Request, Role};
+
+pub const SUMMARISE: &str = "Summarise this conversation in under 150 words, so that you can go on from the summary \
+    alone. Keep the reader's wishes, what was done, and any IDs still needed. Call no tools.";
+
+#[derive(Clone, Debug, Default)]
+pub struct Conversation {
+    messages: Vec<Message>,
+    /// What each resource said when it was last included.
+    included: HashMap<String, Message>,
+}
+
+impl Conversation {
+    pub fn new(system: &str) -> Self {
+        Self::resume(vec![Message::new(Role::System, system)])
+    }
+
+    pub fn resume(messages: Vec<Message>) -> Self {
+        let resources = messages.iter().filter(|message| message.role == Role::Resource);
+        let included =
+            resources.filter_map(|message| Some((message.text.split('"').nth(1)?.to_owned(), message.clone())));
+        Self { included: included.collect(), messages }
+    }
+
+    pub fn push(&mut self, message: Message) {
+        self.messages.push(message);
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.messages.iter().any(|message| message.role == Role::User)
+    }
+
+    pub fn request(&self, offers: &[Offer]) -> Request {
+        let tools = offers.iter().map(|offer| offer.spec.clone()).collect();
+        Request { tools, messages: self.messages.clone(), max_output: None }
+    }
+
+    /// Appends each of the session's resources that is new, or has changed since it was included.
+    pub async fn include_resources(&mut self, profile: &Profile, host: &Host, span: &Span) -> Result<()> {
+        for uri in &profile.resources {
+            let text = match host.read(uri.get_ref(), span).await {
+                Ok(text) => text,
+                Err(_) if host.connections.iter().any(|each| each.state().is_err()) => continue,
+                Err(error) => return Err(profile.fault(uri, error)),
+            };
+            let message =
+                Message::new(Role::Resource, format!("<resource uri=\"{uri}\">\n{}\n</resource>", text.trim()));
+            if self.included.insert(uri.to_string(), message.clone()).as_ref() != Some(&message) {
+                self.messages.push(message);
+            }
+        }
+        Ok(())
+    }
+
+    /// A provider rejects a conversation in which a call has no result, as a cancelled run leaves it.
+    pub fn answer_open_calls(&mut self) {
+        self.refuse_open_calls("cancelled");
+    }
+
+    pub fn refuse_open_calls(&mut self, why: &str) {
+        let Some(turn) = self.messages.iter().rposition(|message| message.role == Role::Assistant) else { return };
+        for call in self.messages[turn].calls.clone() {
+            if !self.messages[turn..].iter().any(|message| message.call_id.as_ref() == Some(&call.id)) {
+                self.messages.push(Message::result(&call, format!("Error: {why}")));
+            }
+        }
+    }
+
+    /// Keeps the system prompt and the resources as they now stand, and puts `summary` in place of the rest.
+    pub(super) fn replace_with(&mut self, summary: &str, offers: &[Offer], span: &Span) -> Result<(u32, u32)> {
+        ensure!(!summary.trim().is_empty(), "The model gave no summary, so the conversation is unchanged.");
+        let current =
+            |message: &&Message| message.role == Role::System || self.included.values().any(|m| m == *message);
+        let mut shorter = Self::resume(self.messages.iter().filter(current).cloned().collect());
+        shorter.push(Message::new(Role::User, format!("Our conversation so far, in short:\n{summary}")));
+        shorter.push(Message::new(Role::Assistant, "Understood."));
+        let [before, after] = [&*self, &shorter].map(|each| log_request(&each.request(offers), span));
+        let sizes = (Parts::of(&before).total(), Parts::of(&after).total());
+        ensure!(sizes.1 < sizes.0, "The conversation is already shorter than its summary, so it is unchanged.");
+        span.emit(What::Compacted { blocks: after.iter().map(|block| block.id.clone()).collect() });
+        *self = shorter;
+        Ok(sizes)
+    }
+}

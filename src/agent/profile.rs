@@ -1,0 +1,145 @@
+//! A session is data: `session.toml` says what the one agent loop is told and offered.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::config::files;
+use crate::mcp::Era;
+
+pub static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/sessions");
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// The folder's name.
+    #[serde(skip)]
+    pub id: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub idea: String,
+    /// What the empty chat suggests typing.
+    pub welcome: Option<String>,
+    pub system: String,
+    #[serde(default)]
+    pub servers: Vec<Spanned<String>>,
+    /// The tools to offer. All of them, unless set.
+    pub tools: Option<Vec<Spanned<String>>>,
+    /// Resources that the host puts in the context.
+    #[serde(default)]
+    pub resources: Vec<Spanned<String>>,
+    /// What `/brief` sends: the name of a server's prompt, or text in which `{stories}` is filled in.
+    pub brief: Option<String>,
+    /// Other descriptions for tools, by name.
+    #[serde(default)]
+    pub descriptions: BTreeMap<String, String>,
+    /// Model calls in one run.
+    #[serde(default = "usual_steps")]
+    pub max_steps: usize,
+    pub protocol: Option<Era>,
+    #[serde(skip)]
+    source: (PathBuf, String),
+}
+
+fn usual_steps() -> usize {
+    40
+}
+
+impl Profile {
+    /// A shipped session by name, or a student's own by the path of its folder or file.
+    pub fn load(name: &str) -> Result<Self> {
+        if SHIPPED.get_file(format!("{name}/session.toml")).is_some() && !name.contains(['/', '\\', '.']) {
+            return Self::shipped(name, "session.toml");
+        }
+        let given = Path::new(name);
+        let file = if given.is_dir() { given.join("session.toml") } else { given.into() };
+        let text = files::read_text(&file)?.with_context(|| {
+            let shipped = Self::shipped_names().join(", ");
+            format!(
+                "there is no session at {}; use one of {shipped}, or a folder that holds a session.toml",
+                file.display()
+            )
+        })?;
+        let whole = file.canonicalize()?;
+        let named_by = if whole.ends_with("session.toml") { whole.parent() } else { Some(whole.as_path()) };
+        Self::parse(&named_by.and_then(Path::file_stem).unwrap_or_default().to_string_lossy(), whole.clone(), text)
+    }
+
+    pub fn shipped(folder: &str, file: &str) -> Result<Self> {
+        let text = SHIPPED.get_file(format!("{folder}/{file}")).and_then(|file| file.contents_utf8());
+        let text = text.with_context(|| format!("there is no shipped session {folder}/{file}"))?;
+        Self::parse(folder, Path::new("sessions").join(folder).join(file), text.into())
+    }
+
+    /// A session with no prompt and no servers, for work that needs no agent.
+    pub fn bare(id: &str, title: &str) -> Self {
+        Self { id: id.into(), title: title.into(), ..Self::default() }
+    }
+
+    pub fn is_shipped(&self) -> bool {
+        self.source.0.is_relative()
+    }
+
+    pub fn is_same_session(&self, other: &Self) -> bool {
+        self.source.0 == other.source.0
+    }
+
+    pub fn shipped_names() -> Vec<String> {
+        let sessions = SHIPPED.dirs().filter(|folder| folder.contains(folder.path().join("session.toml")));
+        sessions.map(|folder| folder.path().display().to_string()).collect()
+    }
+
+    fn parse(id: &str, file: PathBuf, text: String) -> Result<Self> {
+        let profile: Self = files::parse_toml(&text, &file)?;
+        let title = if profile.title.is_empty() { id.into() } else { profile.title.clone() };
+        Ok(Self { id: id.into(), title, source: (file, text), ..profile })
+    }
+
+    /// "2 Smart" for a numbered session, and the title alone where it repeats the name.
+    pub fn label(&self) -> String {
+        if self.title.eq_ignore_ascii_case(&self.id) {
+            self.title.clone()
+        } else {
+            format!("{} {}", self.id, self.title)
+        }
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|tools| tools.iter().any(|offered| offered.get_ref() == tool))
+    }
+
+    /// An error about one value of this profile, with its file and line.
+    pub fn fault(&self, value: &Spanned<String>, message: impl std::fmt::Display) -> anyhow::Error {
+        let (file, text) = &self.source;
+        anyhow!("{}, line {}: {message:#}", file.display(), files::line_at(text, value.span().start))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shipped_session_loads() {
+        let names = Profile::shipped_names();
+        assert!(names.starts_with(&["1".into(), "2".into(), "3".into()]));
+        names.iter().for_each(|name| assert_eq!(&Profile::load(name).unwrap().id, name));
+    }
+
+    #[test]
+    fn a_broken_profile_is_reported_with_its_file_and_line() {
+        let folder = tempfile::tempdir().unwrap();
+        for (text, cause) in
+            [("system = 'x'\n\nserver = ['smart']", "unknown field `server`"), ("#\n\nsystem = 'x", "")]
+        {
+            std::fs::write(folder.path().join("session.toml"), text).unwrap();
+            let error = Profile::load(folder.path().to_str().unwrap()).unwrap_err().to_string();
+            assert!(error.contains("session.toml, line 3: ") && error.contains(cause), "{error}");
+        }
+    }
+}
