@@ -18,6 +18,7 @@ use anyhow::Result;
 
 pub use discover::{Ask, Discovery};
 pub use hn::{Comment, HnList};
+pub use page::prose::of_markdown;
 pub use page::{Body, Page};
 pub use wire::{EarlierEdition, Progress, Wire, check_free};
 
@@ -43,19 +44,27 @@ impl Newsroom {
     pub fn daily(config: Config) -> Result<Self> {
         let net = Net::new(config.settings.http);
         let embedder = Embedder::start(&config, &net);
+        Self::own(Arc::new(config), net, embedder)
+    }
+
+    /// The same, with a model that is already loaded.
+    pub fn own(config: Arc<Config>, net: Net, embedder: Embedder) -> Result<Self> {
         Ok(Self {
             clock: Clock::System,
             wire: Wire::live(&config, &net)?,
             archive: Archive::open(&config.data_dir, embedder.clone())?,
             reader: Reader::open(config.config_dir.join("interests.md"), &config.data_dir)?,
-            config: Arc::new(config),
+            config,
             embedder,
             net,
         })
     }
 
     /// Runs work on the stores or the model off the async threads.
-    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let room = self.clone();
         tokio::task::spawn_blocking(move || work(&room)).await?
     }

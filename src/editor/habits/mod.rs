@@ -17,7 +17,7 @@ use crate::types::text::{count, label};
 use crate::types::{Preference, PreferenceKind, TimeOfDay, Treatment};
 
 /// One article of a draft, as the reviewer sees it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Item {
     pub content_id: String,
     pub title: String,

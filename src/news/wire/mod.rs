@@ -143,8 +143,13 @@ impl Wire {
             },
             (None, _) => self.page(&listing.url).await?,
         };
+        Ok(Self::story_from(listing, page, seen))
+    }
+
+    /// A listing and its page as one story. Where both know something, the listing is believed.
+    pub fn story_from(listing: &Listing, page: Page, seen: Timestamp) -> Story {
         let title = [&listing.title, &page.title, &listing.url].map(|title| one_line(title));
-        Ok(Story {
+        Story {
             source: listing.source,
             title: title.into_iter().find(|title| !title.is_empty()).unwrap_or_default(),
             url: listing.url.clone(),
@@ -158,7 +163,7 @@ impl Wire {
             text: page.text,
             basis: page.basis,
             ..Story::default()
-        })
+        }
     }
 
     /// As [`Self::hn`], but going on down the list past stories that don't count.

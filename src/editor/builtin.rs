@@ -1,0 +1,35 @@
+//! The built-in editor as a model. Like any other it sees only the request, keeps nothing between calls,
+//! and answers with text or tool calls.
+
+use async_trait::async_trait;
+
+use super::{planner, writer};
+use crate::memory::Embedder;
+use crate::model::{Listener, Model, ModelError, ModelInfo};
+use crate::types::{Message, Reply, Request, Role};
+
+/// How it is named wherever it shows.
+pub const LABEL: &str = "built-in editor (rules, no LLM)";
+
+pub struct BuiltIn {
+    pub info: ModelInfo,
+    pub embedder: Embedder,
+}
+
+#[async_trait]
+impl Model for BuiltIn {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn complete(&self, request: &Request, _: Listener<'_>) -> Result<Reply, ModelError> {
+        let (request, embedder) = (request.clone(), self.embedder.clone());
+        let think = move || match writer::answer(&request, &embedder) {
+            Some(text) => Message::new(Role::Assistant, text),
+            None => planner::next_move(&request, &embedder),
+        };
+        let message =
+            tokio::task::spawn_blocking(think).await.map_err(|error| ModelError::Failed(error.to_string()))?;
+        Ok(Reply { message, usage: None, cut_off: false })
+    }
+}
