@@ -4,6 +4,7 @@
 mod agent;
 mod cli;
 mod config;
+mod desk;
 mod editor;
 mod mcp;
 mod memory;
@@ -11,6 +12,7 @@ mod model;
 mod net;
 mod news;
 mod paper;
+mod servers;
 mod services;
 mod trace;
 mod tui;

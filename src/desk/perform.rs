@@ -1,0 +1,182 @@
+//! Doing a job. Most become words for the agent; the rest go straight to a server or to the store.
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::{Desk, Job, Roster, ServerCard, ask};
+use crate::agent::call_tool;
+use crate::editor::habits;
+use crate::mcp::{Arguments, Host, PromptOffer, ToolResult};
+use crate::model::ModelError;
+use crate::servers::{Mode, USUAL_STORIES};
+use crate::trace::{Purpose, Span};
+use crate::types::text::{label, thousands};
+use crate::types::{Answer, Form, TimeOfDay, ToolCall, Treatment};
+
+impl Desk {
+    pub(super) async fn perform(&mut self, job: Job, span: &Span) -> Result<()> {
+        let meter = self.sitting.meter(Purpose::Agent);
+        let said = match job {
+            Job::Say(text) => text,
+            Job::Brief { stories } => self.brief(stories, span).await?,
+            Job::Prompt { name, words } => self.prompt(&name, &words, span).await?,
+            Job::Style(style) => {
+                self.sitting.room.reader.set_style(style)?;
+                return Ok(span.say(format!("Summaries will be {}: about {} words.", label(style), style.words())));
+            }
+            Job::Call { server, tool, arguments } => {
+                let result = self.call(&server, &tool, &arguments, span).await?;
+                return if result.failed { bail!("{}", result.text) } else { Ok(span.say(as_markdown(&result.text))) };
+            }
+            Job::Compact => {
+                let agent = &mut self.staff(span).await?.agent;
+                anyhow::ensure!(agent.conversation.has_begun(), "There is no conversation to compact yet.");
+                let (before, after) = agent.compact(&meter, span).await?;
+                return Ok(span.say(format!(
+                    "Compacted the context from {} to {} tokens.",
+                    thousands(before),
+                    thousands(after)
+                )));
+            }
+            Job::Connect => return self.staff(span).await.map(drop),
+        };
+        self.staff(span).await?.agent.run(&said, &meter, span).await.map(drop)
+    }
+
+    /// What `/brief` says to the agent. On a real morning, the reader's habits set what they left unsaid.
+    async fn brief(&mut self, stories: Option<usize>, span: &Span) -> Result<String> {
+        let (room, profile) = (self.sitting.room.clone(), self.profile.clone());
+        let brief = profile
+            .brief
+            .as_deref()
+            .with_context(|| format!("The session {} has no brief. `/session 2` does.", profile.id))?;
+        let plan = match self.sitting.mode {
+            Mode::Daily => habits::plan(&room.reader.preferences()?, &TimeOfDay::of(&room.clock.now())),
+            Mode::Workshop => habits::Plan::default(),
+        };
+        let stories = stories.or(room.config.settings.stories).or(plan.stories).unwrap_or(USUAL_STORIES);
+        let treatment =
+            plan.treatment.or(room.reader.interests()?.style.filter(|style| *style != Treatment::default()));
+        let staff = self.staff(span).await?;
+        if brief.contains(char::is_whitespace) {
+            *staff.bureau.asked_for.lock() = Some(stories);
+            return Ok(brief.replace("{stories}", &stories.to_string()));
+        }
+        let host = &staff.agent.toolbox.host;
+        let known = host.prompts().into_iter().find(|prompt| prompt.name == brief).map(|prompt| prompt.arguments);
+        let takes = |name: &str| known.iter().flatten().any(|(argument, _)| argument == name);
+        let given = [("stories", Some(stories.to_string())), ("treatment", treatment.map(label))];
+        let arguments =
+            given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.filter(|_| takes(name))?)));
+        host.prompt(brief, &arguments.collect(), span).await
+    }
+
+    /// Fetches a server's prompt. The person is asked for any required argument that `words` leaves out.
+    async fn prompt(&mut self, name: &str, words: &str, span: &Span) -> Result<String> {
+        let host = self.staff(span).await?.agent.toolbox.host.clone();
+        let prompt = host.prompts().into_iter().find(|prompt| prompt.name == name);
+        let prompt = prompt.with_context(|| {
+            format!("/{name} is no command, and no prompt of this session's servers. /help lists the commands.")
+        })?;
+        let mut arguments = read_arguments(words, &prompt)?;
+        let missing: Vec<_> = prompt
+            .arguments
+            .iter()
+            .filter(|(name, required)| *required && !arguments.contains_key(name))
+            .map(|(name, _)| name)
+            .collect();
+        if !missing.is_empty() {
+            let properties: Value = missing.iter().map(|name| (name.as_str(), json!({"type": "string"}))).collect();
+            let form = Form {
+                message: prompt.description,
+                schema: json!({"type": "object", "properties": properties, "required": missing}),
+            };
+            let Answer::Accept { content } = ask(&*self.person, form, span).await else {
+                bail!("/{name} needs its {}.", missing[0])
+            };
+            arguments
+                .extend(content.into_iter().map(|(name, value)| (name, value.as_str().unwrap_or_default().into())));
+        }
+        host.prompt(name, &arguments, span).await
+    }
+
+    /// Connects to the named servers, or to all that are ours or configured, and says how each stands.
+    pub async fn survey(&mut self, names: &[String], span: &Span) -> Result<Vec<ServerCard>> {
+        let bureau = self.staff(span).await?.bureau.clone();
+        let roster = Roster::new(&self.sitting, &bureau)?;
+        let names = if names.is_empty() { roster.names() } else { names.iter().map(String::as_str).collect() };
+        let host = self.host(names.iter().map(|name| roster.invite(name, None)).collect::<Result<_>>()?, span).await;
+        let mut cards = Vec::new();
+        // One at a time, since a tool is renamed only beside a namesake in the same session.
+        for connection in &host.connections {
+            let alone = Host { connections: vec![connection.clone()] };
+            cards.extend(self.cards(&alone, &alone.catalogue().await));
+        }
+        host.close().await;
+        Ok(cards)
+    }
+
+    /// Calls a tool by hand, on one of the session's servers or on any other that is ours or configured.
+    pub async fn call(&mut self, server: &str, tool: &str, arguments: &Value, span: &Span) -> Result<ToolResult> {
+        let staff = self.staff(span).await?;
+        let (own, bureau) = (staff.agent.toolbox.host.clone(), staff.bureau.clone());
+        let visiting = match own.connections.iter().any(|each| each.guest.name == server) {
+            true => None,
+            false => Some(self.host(vec![Roster::new(&self.sitting, &bureau)?.invite(server, None)?], span).await),
+        };
+        let host = visiting.as_ref().unwrap_or(&own);
+        if let Some(Err(error)) =
+            host.connections.iter().find(|each| each.guest.name == server).map(|each| each.state())
+        {
+            bail!("the server {server} is not connected: {error}");
+        }
+        let mut offers = host.catalogue().await;
+        offers.retain(|offer| offer.connection.guest.name == server);
+        let names = || offers.iter().map(|offer| offer.tool.as_str()).collect::<Vec<_>>().join(", ");
+        let result = match offers.iter().find(|offer| offer.tool == tool) {
+            Some(offer) => {
+                let call = ToolCall { id: "by_hand".into(), name: tool.into(), arguments: arguments.to_string() };
+                Ok(call_tool(&call, Some(offer), span.child_for("user")).await.1)
+            }
+            None => Err(anyhow::anyhow!("{server} has no tool `{tool}`; it has: {}", names())),
+        };
+        if let Some(host) = visiting {
+            host.close().await;
+        }
+        result
+    }
+
+    /// A failure in words. For a request that is too large, it measures whether Session 2 would fit.
+    pub(super) async fn explain(&self, error: &anyhow::Error) -> String {
+        if let Some(ModelError::TooLarge { limit: Some(limit), .. }) = error.downcast_ref()
+            && self.profile.id != "2"
+            && let Ok(peak) = Box::pin(super::rehearsed_peak(&self.sitting, "2")).await
+            && peak <= *limit
+        {
+            let (peak, limit) = (thousands(peak), thousands(*limit));
+            return format!(
+                "{error:#} Session 2 would fit: on the sample wire it peaks at {peak} tokens, against {limit}. Try `/session 2`."
+            );
+        }
+        format!("{error:#}")
+    }
+}
+
+/// `name=value` sets that argument. Words before any such name are the first argument.
+fn read_arguments(words: &str, prompt: &PromptOffer) -> Result<Arguments> {
+    let (mut arguments, mut current) = (Arguments::new(), prompt.arguments.first().map(|(name, _)| name.as_str()));
+    for word in words.split_whitespace() {
+        let named = word.split_once('=').filter(|(name, _)| prompt.arguments.iter().any(|(known, _)| known == name));
+        current = named.map(|(name, _)| name).or(current);
+        let value = arguments
+            .entry(current.with_context(|| format!("/{} takes no arguments.", prompt.name))?.into())
+            .or_default();
+        *value = format!("{value} {}", named.map_or(word, |(_, value)| value)).trim().into();
+    }
+    Ok(arguments.into_iter().map(|(name, value)| (name, value.trim_matches('"').into())).collect())
+}
+
+/// A result's lines stay lines in the chat, which is Markdown.
+fn as_markdown(text: &str) -> String {
+    text.replace('\n', "  \n")
+}

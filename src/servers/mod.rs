@@ -1,0 +1,18 @@
+//! Our MCP servers: thin faces over the newsroom. A description is paid for on every turn, so each is short;
+//! a result is compact text; and a failure says how to recover.
+
+pub mod basic;
+mod bureau;
+mod deputy;
+mod interests;
+pub mod preferences;
+mod press;
+pub mod reviewer;
+pub mod smart;
+#[cfg(test)]
+mod tests;
+mod workflows;
+
+pub use bureau::*;
+pub use deputy::*;
+pub use workflows::{MAX_STORIES, USUAL_STORIES, to_list};

@@ -1,0 +1,163 @@
+//! Starting a draft, setting a story in it, and publishing it: the parts that every session shares.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{Bureau, Mode, confirm};
+use crate::mcp::{Call, Output};
+use crate::paper::mail::Mailer;
+use crate::paper::post::{Posted, post};
+use crate::paper::{Writeup, page};
+use crate::trace::Galley;
+use crate::types::text::{count, first_words, label, one_line, word_count};
+use crate::types::{Article, Edition, Kind, Missing, Story, Treatment};
+
+/// Titles come from a model, and print in large type.
+const MAX_HEADING_WORDS: usize = 20;
+/// The paper names everything that is missing; a result names only this many.
+const MISSING_NAMED: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    #[default]
+    SaveHtml,
+    Email,
+    Both,
+}
+
+impl Bureau {
+    pub async fn start_draft(&self, title: &str, subtitle: Option<&str>, kind: Kind) -> Result<Edition> {
+        let now = self.room.clock.now();
+        let (notices, missing) = match (self.mode, kind) {
+            (Mode::Daily, Kind::MorningBrief) => {
+                crate::services::notices(&self.room.config, &self.room.net, &now).await
+            }
+            _ => Default::default(),
+        };
+        self.room.archive.create_draft(Edition {
+            title: heading(title)?,
+            subtitle: subtitle.filter(|text| !text.trim().is_empty()).map(heading).transpose()?,
+            kind,
+            date: now.date(),
+            created: now.timestamp(),
+            notices,
+            missing,
+            colophon: self.room.wire.about().map(String::from),
+            ..Edition::default()
+        })
+    }
+
+    /// An article whose title, link and credits come from the stored story, whatever a model said.
+    pub fn article(&self, story: &Story, writeup: Writeup, treatment: Treatment) -> Result<Article> {
+        let pick = self.room.archive.pick(&story.content_id)?.unwrap_or_default();
+        Ok(Article {
+            content_id: story.content_id.clone(),
+            title: story.title.clone(),
+            url: story.url.clone(),
+            treatment,
+            source: story.outlet.clone(),
+            author: story.author.clone(),
+            date: story.published,
+            discussion: story.discussion.clone(),
+            summary: writeup.summary,
+            pull_quote: writeup.pull_quote,
+            key_points: writeup.key_points,
+            tags: story.topics.clone(),
+            also: pick.also,
+            follows: pick.follows,
+            reason: pick.reason,
+            basis: story.basis,
+            full_words: word_count(&story.text),
+            ..Article::default()
+        })
+    }
+
+    /// Saves the page and archives the edition, then mails it if asked. A failed mail never loses the paper.
+    pub async fn publish(&self, call: &Call, edition: Edition, delivery: Delivery) -> Result<Output> {
+        let page = self.save_page(&edition)?;
+        self.room.archive.publish(&edition)?;
+        let mut text = format!("Published \"{}\": {}.", edition.title, size(&edition));
+        // Our own host shows the path from the galley, so the model needn't pay for it.
+        if call.budget.is_none() {
+            text += &format!(" Saved as {}.", page.display());
+        }
+        let output = match delivery {
+            Delivery::SaveHtml => text.into(),
+            Delivery::Email | Delivery::Both => match self.mail(call, &edition).await {
+                Ok(word) => format!("{text} {word}").into(),
+                Err(error) => Output::failure(format!("The paper is saved, but its mail failed: {error:#}")),
+            },
+        };
+        Ok(output.with_galley(Galley { edition, published: true, page: Some(page) }))
+    }
+
+    pub fn save_page(&self, edition: &Edition) -> Result<std::path::PathBuf> {
+        page::save(edition, &self.room.config.templates(), &self.pages)
+    }
+
+    pub fn mailer(&self) -> Result<Option<Mailer>> {
+        if self.mode == Mode::Daily { Mailer::from_config(&self.room.config) } else { Ok(None) }
+    }
+
+    async fn mail(&self, call: &Call, edition: &Edition) -> Result<String> {
+        let Some(mailer) = self.mailer()? else {
+            return Ok(match self.mode {
+                Mode::Workshop => "Not mailed: the workshop sends no mail.".into(),
+                Mode::Daily => "Not mailed: mail is not set up (`copydesk init`).".into(),
+            });
+        };
+        let question = format!("Mail \"{}\" to {}?", edition.title, mailer.recipient());
+        let by_hand = ("smart", "publish_newspaper", json!({"newspaper_id": edition.id, "delivery_method": "email"}));
+        if !confirm(call, question, by_hand).await? {
+            return Ok("Not mailed: the reader said no.".into());
+        }
+        Ok(match post(edition, &mailer, &self.room.archive, &self.room.config.templates()).await? {
+            Posted::Now => "Mailed.".into(),
+            Posted::Earlier => "It was mailed before, and is not sent twice.".into(),
+        })
+    }
+}
+
+/// A title as plain words on one line.
+pub fn heading(text: &str) -> Result<String> {
+    let plain = one_line(&text.replace(['*', '`'], ""));
+    let plain = plain.trim_start_matches(['#', ' ']);
+    ensure!(!plain.is_empty(), "a title can't be empty");
+    ensure!(word_count(plain) <= MAX_HEADING_WORDS && plain.len() <= 300, "keep a title to {MAX_HEADING_WORDS} words");
+    Ok(plain.into())
+}
+
+pub fn size(edition: &Edition) -> String {
+    format!("{}, {} min to read", count(edition.articles().count(), "story", "stories"), edition.minutes())
+}
+
+/// A line to end a result with, or nothing if nothing is missing.
+pub fn missing_line(missing: &[Missing]) -> String {
+    let short = |each: &Missing| format!("{} ({})", first_words(&each.what, 8), first_words(&each.why, 16));
+    let mut named: Vec<_> = missing.iter().take(MISSING_NAMED).map(short).collect();
+    if missing.len() > MISSING_NAMED {
+        named.push(format!("{} more, named in the paper", missing.len() - MISSING_NAMED));
+    }
+    if named.is_empty() { String::new() } else { format!("\nMissing: {}", named.join("; ")) }
+}
+
+/// Adds to what the paper names as missing, each thing once.
+pub fn name_missing(draft: &mut Edition, missing: impl IntoIterator<Item = Missing>) {
+    for each in missing {
+        if !draft.missing.contains(&each) {
+            draft.missing.push(each);
+        }
+    }
+}
+
+/// Each section, with the content ID and title of what it holds.
+pub fn outline(edition: &Edition) -> String {
+    let mut lines = Vec::new();
+    for section in &edition.sections {
+        lines.push(format!("{} ({})", section.title, label(section.layout)));
+        lines.extend(section.articles.iter().map(|article| format!("- {} {}", article.content_id, article.title)));
+    }
+    lines.extend(edition.elements.iter().map(|element| format!("{}: {}", label(element.kind), element.title)));
+    lines.join("\n")
+}

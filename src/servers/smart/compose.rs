@@ -1,0 +1,132 @@
+//! Filling a draft. The summaries are written by sampling, so no article enters the agent's context.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::editor::assignment::writeups;
+use crate::mcp::{Call, Output};
+use crate::memory::Relation;
+use crate::paper::Writeup;
+use crate::servers::Bureau;
+use crate::servers::press::{heading, name_missing};
+use crate::types::text::count;
+use crate::types::{Article, Kind, Link, Placement, Story, Treatment};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Create {
+    title: String,
+    #[serde(rename = "type")]
+    kind: Option<Kind>,
+    subtitle: Option<String>,
+}
+
+pub async fn create(bureau: Bureau, _: Call, Create { title, kind, subtitle }: Create) -> Result<Output> {
+    let draft = bureau.start_draft(&title, subtitle.as_deref(), kind.unwrap_or_default()).await?;
+    bureau.edit(&draft.id, |draft| Ok(format!("Created {}.", draft.id)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Cluster {
+    newspaper_id: String,
+    section: String,
+    content_ids: Vec<String>,
+    treatment: Option<Treatment>,
+    placement: Option<Placement>,
+}
+
+pub async fn add_cluster(bureau: Bureau, call: Call, cluster: Cluster) -> Result<Output> {
+    let (section, stories) = (heading(&cluster.section)?, bureau.stories(&cluster.content_ids)?);
+    let mut draft = bureau.open_draft(&cluster.newspaper_id)?;
+    if stories.is_empty() {
+        draft.section_mut(&section)?;
+    }
+    let treatment = cluster.treatment.or(bureau.room.reader.interests()?.style).unwrap_or_default();
+
+    // An article that is already in the paper at this depth is kept as it is, and costs nothing.
+    let kept = |story: &Story| {
+        let unchanged = |old: &&Article| cluster.treatment.is_none_or(|wanted| wanted == old.treatment);
+        draft.articles().find(|old| old.content_id == story.content_id).filter(unchanged).cloned()
+    };
+    let fresh: Vec<_> = stories.iter().filter(|story| kept(story).is_none()).cloned().collect();
+    call.progress(0, fresh.len().max(1), "writing");
+    let (written, related) = tokio::join!(write(&bureau, &call, &fresh, treatment), related(&bureau, &fresh));
+    call.progress(fresh.len().max(1), fresh.len().max(1), "written");
+
+    let mut new = Vec::new();
+    for ((story, writeup), related) in fresh.iter().zip(written).zip(related?) {
+        let article = bureau.article(story, writeup, treatment)?;
+        let named = |link: &Link| article.also.iter().chain(&article.follows).any(|known| known.url == link.url);
+        new.push(Article { related: related.into_iter().filter(|link| !named(link)).take(2).collect(), ..article });
+    }
+    let mut new = new.into_iter();
+    let mut articles: Vec<_> = stories.iter().filter_map(|story| kept(story).or_else(|| new.next())).collect();
+
+    bureau.edit(&cluster.newspaper_id, |draft| {
+        let usual = if draft.wants_lead_in(&section) { Placement::Lead } else { Placement::Standard };
+        let held = draft.section_index(&section).and_then(|index| draft.sections[index].articles.first());
+        place(&mut articles, cluster.placement.or(held.map(|first| first.placement)).unwrap_or(usual));
+        let told = match articles.len() {
+            0 => format!("Removed {section}."),
+            stories => format!("{section}: {}.", count(stories, "story", "stories")),
+        };
+        draft.set_section(&section, articles);
+        name_missing(draft, bureau.room.archive.missing()?);
+        Ok(told)
+    })
+}
+
+/// A paper has one lead, so `lead` goes to the first article and the others stand beside it.
+fn place(articles: &mut [Article], placement: Placement) {
+    for (index, article) in articles.iter_mut().enumerate() {
+        article.placement = if placement == Placement::Lead && index > 0 { Placement::Standard } else { placement };
+    }
+}
+
+async fn write(bureau: &Bureau, call: &Call, stories: &[Story], treatment: Treatment) -> Vec<Writeup> {
+    let sample = |prompts| bureau.sample(call, prompts);
+    writeups(stories, treatment, &bureau.room.embedder, sample, &|note| call.log(note)).await
+}
+
+async fn related(bureau: &Bureau, stories: &[Story]) -> Result<Vec<Vec<Link>>> {
+    let ids: Vec<_> = stories.iter().map(|story| story.content_id.clone()).collect();
+    let links = move |room: &crate::news::Newsroom| {
+        let of = |id: &String| {
+            Ok(room.archive.related(id, Relation::Similar, 4)?.iter().map(|hit| hit.story.link()).collect())
+        };
+        ids.iter().map(of).collect()
+    };
+    bureau.room.blocking(links).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Enhance {
+    newspaper_id: String,
+    section: String,
+    article_title: String,
+    add_pull_quote: Option<bool>,
+    add_key_points: Option<bool>,
+}
+
+pub async fn enhance(bureau: Bureau, call: Call, enhance: Enhance) -> Result<Output> {
+    // Naming one means that one; naming neither means both.
+    let quote = enhance.add_pull_quote.unwrap_or(enhance.add_key_points != Some(true));
+    let points = enhance.add_key_points.unwrap_or(enhance.add_pull_quote != Some(true));
+    ensure!(quote || points, "set add_pull_quote or add_key_points");
+    let mut draft = bureau.open_draft(&enhance.newspaper_id)?;
+    let id = draft.section_mut(&enhance.section)?.article_mut(&enhance.article_title)?.content_id.clone();
+    // A detailed write-up is drawn from more of the source than a brief one was.
+    let found = write(&bureau, &call, &bureau.stories(std::slice::from_ref(&id))?, Treatment::Detailed).await.remove(0);
+
+    bureau.edit(&enhance.newspaper_id, |draft| {
+        let article = draft.section_mut(&enhance.section)?.article_mut(&id)?;
+        if quote && found.pull_quote.is_some() {
+            article.pull_quote = found.pull_quote;
+        }
+        if points && !found.key_points.is_empty() {
+            article.key_points = found.key_points;
+        }
+        let quoted = if article.pull_quote.is_some() { "a pull quote" } else { "no pull quote" };
+        Ok(format!("It has {quoted} and {}.", count(article.key_points.len(), "key point", "key points")))
+    })
+}

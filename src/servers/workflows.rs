@@ -1,0 +1,111 @@
+//! The prompts: each workflow in words, as a user would ask for it. A model and the built-in editor get the same text.
+
+use anyhow::{Context, Result};
+
+use super::{Bureau, bounded};
+use crate::mcp::{Arguments, Prompt};
+use crate::types::Treatment;
+use crate::types::text::{label, one_line};
+
+pub const USUAL_STORIES: usize = 7;
+pub const MAX_STORIES: usize = 50;
+
+pub fn basic() -> Vec<Prompt> {
+    let quick = |_: &Arguments| {
+        Ok("Make a quick newspaper. List 10 stories, read the best 3 and write them up. Then send it.".into())
+    };
+    let comprehensive = |_: &Arguments| {
+        Ok("Make a comprehensive newspaper. List 20 stories and read them. Write up the best 10, in sections by \
+            subject. Then preview and send it."
+            .into())
+    };
+    let brief = |given: &Arguments| {
+        let (stories, words) = (stories(given, USUAL_STORIES)?, treatment(given)?.unwrap_or_default().words());
+        let listed = to_list(stories, 20);
+        Ok(format!(
+            "Make my morning brief. List {listed} stories and read them all. Write up the best {stories} in about \
+             {words} words each: the top 3 in Breaking News, the rest in Quick Reads. Then send it."
+        ))
+    };
+    vec![
+        Prompt::new("create_quick_newspaper", "Three stories from the top ten", &[], quick),
+        Prompt::new("create_comprehensive_newspaper", "Ten stories, in sections", &[], comprehensive),
+        Prompt::new(
+            "create_morning_brief",
+            "Read twenty stories, write up the best",
+            &["stories?", "treatment?"],
+            brief,
+        ),
+    ]
+}
+
+pub fn smart(bureau: &Bureau) -> Vec<Prompt> {
+    let asked_for = bureau.asked_for.clone();
+    let brief = move |given: &Arguments| {
+        let stories = *asked_for.lock().insert(stories(given, USUAL_STORIES)?);
+        let depth = treatment(given)?.map(|depth| format!(" Use the {} treatment.", label(depth))).unwrap_or_default();
+        Ok(format!(
+            "Make my morning brief. Discover {} stories. Print the best {stories}: the top 3 in Breaking News, \
+             the rest in Quick Reads.{depth} Validate, then publish.",
+            to_list(stories, 20)
+        ))
+    };
+    let asked_for = bureau.asked_for.clone();
+    let deep_dive = move |given: &Arguments| {
+        let stories = *asked_for.lock().insert(stories(given, 12)?);
+        Ok(format!(
+            "Make a deep dive. Discover {} stories, and look at past papers. Group the best {stories} into 3 or 4 \
+             themes, a section each, in detail. Give each theme an editorial and a resource box, link related \
+             stories, and add a theme highlight. Validate, then publish.",
+            to_list(stories, 30)
+        ))
+    };
+    let follow = |given: &Arguments| {
+        Ok(format!(
+            "Follow the story \"{}\". Search our past coverage, and discover what is new. Make a follow-up paper: \
+             the new reports in What Changed, the background in Deep Analysis, and a forward-looking editorial. \
+             Validate, then publish.",
+            topic(given).unwrap_or_default()
+        ))
+    };
+    let research = |given: &Arguments| {
+        let subject =
+            topic(given).map_or(" Ask me for the topic.".into(), |topic| format!(" The topic is \"{topic}\"."));
+        Ok(format!(
+            "Research with me, step by step.{subject} Ask how deep to go. Build a thematic paper a section at a time, \
+             and after each ask whether to go on, turn to another angle, or publish."
+        ))
+    };
+    vec![
+        Prompt::new(
+            "create_morning_brief",
+            "The day's best stories, in a few minutes",
+            &["stories?", "treatment?"],
+            brief,
+        ),
+        Prompt::new("create_deep_dive", "Themes in depth, with editorials", &["stories?"], deep_dive),
+        Prompt::new("follow_story", "What has changed in one story", &["topic"], follow),
+        Prompt::new("interactive_research", "Build a paper together, step by step", &["topic?"], research),
+    ]
+}
+
+/// How many stories to look at, to have a real choice of `stories`.
+pub fn to_list(stories: usize, usual: usize) -> usize {
+    usual.max(stories * 3 / 2)
+}
+
+fn stories(given: &Arguments, usual: usize) -> Result<usize> {
+    let count = given
+        .get("stories")
+        .map(|count| count.parse().with_context(|| format!("`{count}` is not a number of stories")));
+    bounded(count.transpose()?, usual, MAX_STORIES)
+}
+
+fn treatment(given: &Arguments) -> Result<Option<Treatment>> {
+    let read = |name: &String| serde_json::from_value(name.to_lowercase().into());
+    given.get("treatment").map(read).transpose().context("a treatment is brief, detailed or technical")
+}
+
+fn topic(given: &Arguments) -> Option<String> {
+    given.get("topic").map(|topic| one_line(topic).replace('"', ""))
+}
