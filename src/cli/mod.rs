@@ -1,43 +1,76 @@
 //! The command line, one file a command. Results go to stdout, and progress and failures to stderr,
 //! so that a result can be piped.
 
+mod app;
+mod brief;
 mod calendar;
+mod chat;
+mod compare;
+mod console;
 mod discover;
 mod feeds;
+mod logging;
+mod mcp;
 mod output;
 mod progress;
 mod read;
+mod replay;
 mod search;
+mod serve;
+mod setup;
 mod wire;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Config;
+use crate::paper::post::MaybeSent;
 
 #[derive(Parser)]
 #[command(name = "copydesk", version, about)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    app: app::Args,
+    /// builtin, or PROVIDER/NAME
+    #[arg(long, global = true)]
+    model: Option<String>,
+    /// Write copydesk.log in the data folder: error, warn, info, debug or trace
+    #[arg(long, global = true, value_name = "LEVEL")]
+    log_level: Option<tracing::Level>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run one job under each session, and count what each costs
+    Compare(compare::Args),
+    /// Make today's paper
+    Brief(brief::Args),
+    /// Step through a recorded run
+    Replay(replay::Args),
+    /// Talk to the agent, line by line
+    Chat(chat::Args),
     /// Fetch, store, merge and rank today's stories
     Discover(discover::Args),
     /// Print the article on a page or in a file
     Read(read::Args),
     /// Search the archive
     Search(search::Args),
+    /// Subscribe to RSS, Atom and JSON feeds
+    Feeds(feeds::Args),
+    /// Sign in to Google Calendar
+    Calendar(calendar::Args),
     /// Save a wire for use without a network
     Wire(wire::Args),
-    /// Manage feed subscriptions
-    Feeds(feeds::Args),
-    /// Sign in to Google Calendar, or list events
-    Calendar(calendar::Args),
+    /// Run one of copydesk's servers for any MCP client
+    Serve(serve::Args),
+    /// List or call any MCP server, ours or configured
+    Mcp(mcp::Args),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
@@ -47,28 +80,56 @@ pub fn main() -> ExitCode {
         Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
         Err(error) => {
             output::note(format!("copydesk: {error:#}"));
-            ExitCode::FAILURE
+            exit_code(&error).into()
         }
     }
 }
 
+/// A scheduler can tell a lost paper from a lost mail. Code 2 is clap's, for a mistyped command.
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match error {
+        error if error.is::<MaybeSent>() => 4,
+        error if error.is::<brief::Unmailed>() => 3,
+        _ => 1,
+    }
+}
+
 fn start(cli: Cli) -> Result<()> {
-    let config = Config::load()?;
-    let runtime = tokio::runtime::Runtime::new()?;
+    anyhow::ensure!(
+        cli.command.is_none() || cli.app.is_empty(),
+        "put --wire, --session, --stories and --at after the command"
+    );
+    let mut config = Config::load()?;
+    config.settings.model = cli.model.clone().unwrap_or(config.settings.model);
+    if let Some(level) = cli.log_level {
+        logging::start(level, &config)?;
+    }
+    let runtime = tokio::runtime::Runtime::new().context("can't start the runtime")?;
     let outcome = runtime.block_on(run(cli, config));
     // Dropping the runtime would wait for work that nobody needs now, such as loading the model.
     runtime.shutdown_background();
-    outcome
+    outcome.inspect_err(|error| tracing::error!("{error:#}"))
 }
 
 async fn run(cli: Cli, config: Config) -> Result<()> {
     match cli.command {
+        None => app::run(cli.app, config).await,
+        Some(Command::Compare(args)) => compare::run(args, config).await,
+        Some(Command::Brief(args)) => brief::run(args, config).await,
+        Some(Command::Replay(args)) => replay::run(args, config).await,
+        Some(Command::Chat(args)) => chat::run(args, config).await,
         Some(Command::Discover(args)) => discover::run(args, config).await,
         Some(Command::Read(args)) => read::run(args, config).await,
         Some(Command::Search(args)) => search::run(args, config).await,
-        Some(Command::Wire(args)) => wire::run(args, config).await,
         Some(Command::Feeds(args)) => feeds::run(args, &config).await,
         Some(Command::Calendar(args)) => calendar::run(args, &config).await,
-        None => output::line(<Cli as clap::CommandFactory>::command().render_help().to_string()),
+        Some(Command::Wire(args)) => wire::run(args, config).await,
+        Some(Command::Serve(args)) => serve::run(args, config).await,
+        Some(Command::Mcp(args)) => mcp::run(args, config).await,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "copydesk", &mut script);
+            output::line(String::from_utf8_lossy(&script))
+        }
     }
 }

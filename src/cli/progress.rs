@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::output;
 use crate::memory::{EmbedState, Embedder};
+use crate::trace::{Log, What};
 use crate::types::text::one_line;
 
 /// Waits out the embedding model's download, and says so if the command must go on without the model.
@@ -60,4 +61,17 @@ pub fn stories() -> impl Fn(usize, usize, &str) + Send + Sync {
 fn bar(template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("a valid template");
     ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// A spinner that says what a run is doing.
+pub fn run(log: &Log, name: &str) -> ProgressBar {
+    let bar = bar("{spinner} {prefix}: {wide_msg}").with_prefix(one_line(name));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let spinner = bar.clone();
+    log.forward(move |event| match &event.what {
+        What::Call { tool: doing, .. } | What::Progress { message: doing, .. } => spinner.set_message(one_line(doing)),
+        What::Request { model, .. } => spinner.set_message(format!("asking {}", one_line(model))),
+        _ => {}
+    });
+    bar
 }

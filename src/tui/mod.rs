@@ -1,4 +1,98 @@
-//! The terminal app.
+//! The app. An input goes in, the state changes and asks for effects, and the state is drawn.
+//! Only `backstage` and `terminal` do I/O, so everything else is tested with key presses and snapshots.
 
+mod app;
+mod backstage;
+mod commands;
+mod form;
+mod inspector;
+mod messages;
+mod player;
+mod prompt;
+mod scroll;
+mod terminal;
+#[cfg(test)]
+mod tests;
 pub mod theme;
+mod update;
 pub mod view;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures::StreamExt;
+use tokio::sync::mpsc;
+
+use crate::agent::Profile;
+use crate::desk::{Sitting, stop_signal};
+use crate::trace::Log;
+use app::App;
+use backstage::Backstage;
+use messages::{Effect, Input, Status};
+use terminal::Guard;
+
+/// Changes that arrive closer together than this share one redraw.
+const FRAME: Duration = Duration::from_millis(16);
+
+/// What the app opens on.
+pub enum Opening {
+    Session(Sitting, Arc<Profile>),
+    /// A recording, which needs no sitting: no network, key or embedding model.
+    Replay(Log, crate::config::Config),
+}
+
+pub async fn run(opening: Opening) -> Result<()> {
+    let (inbox, inputs) = mpsc::unbounded_channel();
+    let (mut app, mut backstage) = match opening {
+        Opening::Session(sitting, profile) => {
+            let app = App::new(Status::of(&sitting), &sitting.room.config, &profile)?;
+            (app, Some(Backstage::new(sitting, inbox.clone())))
+        }
+        Opening::Replay(log, config) => (App::replaying(log, &config)?, None),
+    };
+    let outcome = show(&mut app, &mut backstage, inputs).await;
+    if let Some(backstage) = backstage {
+        backstage.close().await;
+    }
+    outcome
+}
+
+async fn show(
+    app: &mut App,
+    backstage: &mut Option<Backstage>,
+    mut inputs: mpsc::UnboundedReceiver<Input>,
+) -> Result<()> {
+    let stop = stop_signal();
+    let (mut guard, mut keys) = (Guard::enter()?, crossterm::event::EventStream::new());
+    loop {
+        let drawn = Instant::now();
+        let next_reveal = app.tick(drawn);
+        guard.terminal.draw(|frame| view::draw(frame, app))?;
+
+        let mut input = tokio::select! {
+            event = keys.next() => match event {
+                Some(event) => Some(Input::Terminal(event?)),
+                None => return Ok(()),
+            },
+            input = inputs.recv() => {
+                tokio::time::sleep_until((drawn + FRAME).into()).await;
+                input
+            }
+            () = tokio::time::sleep_until(next_reveal.unwrap_or(drawn).max(drawn + FRAME).into()), if next_reveal.is_some() => None,
+            () = stop.cancelled() => return Ok(()),
+        };
+        while let Some(next) = input.take().or_else(|| inputs.try_recv().ok()) {
+            for effect in app.update(next) {
+                match (effect, &mut *backstage) {
+                    (Effect::Quit, _) => return Ok(()),
+                    (Effect::Copy(text), _) => guard.copy(&text)?,
+                    (Effect::Mouse(capture), _) => guard.capture_mouse(capture)?,
+                    (Effect::Open(target), _) => terminal::open(&target).unwrap_or_else(|error| app.tell(error)),
+                    (Effect::Backstage(errand), Some(backstage)) => backstage.take(errand),
+                    (Effect::Backstage(_), None) => {}
+                }
+            }
+        }
+    }
+}

@@ -3,6 +3,8 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
+use crate::config::ThemeName;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Theme {
     pub accent: Style,
@@ -25,6 +27,14 @@ const BOLD: Style = PLAIN.add_modifier(Modifier::BOLD);
 const DIM: Style = PLAIN.add_modifier(Modifier::DIM);
 
 impl Theme {
+    pub fn named(name: ThemeName) -> Self {
+        match name {
+            ThemeName::Normal => Self::normal(),
+            ThemeName::Contrast => Self::high_contrast(),
+            ThemeName::Plain => Self::no_color(),
+        }
+    }
+
     /// Yellow fades on white and blue on black, so neither carries text.
     pub fn normal() -> Self {
         Self {

@@ -3,7 +3,7 @@
 mod pieces;
 #[cfg(test)]
 mod tests;
-mod typeset;
+pub(super) mod typeset;
 
 use std::collections::HashSet;
 use std::ops::Range;

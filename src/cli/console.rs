@@ -1,0 +1,82 @@
+//! A person at standard input. A form is asked a field a line, in the server's order, and the last one submits.
+
+use std::io::{IsTerminal, Write};
+
+use async_trait::async_trait;
+use serde_json::Map;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
+use tokio::sync::Mutex;
+
+use super::output;
+use crate::desk::Person;
+use crate::trace::SpanId;
+use crate::types::text::one_line;
+use crate::types::{Answer, Field, FieldKind, Form};
+
+pub struct Console {
+    lines: Mutex<Lines<BufReader<Stdin>>>,
+    /// Held for a whole form, so that two asked at once don't share their lines.
+    asking: Mutex<()>,
+}
+
+impl Default for Console {
+    fn default() -> Self {
+        Self { lines: BufReader::new(tokio::io::stdin()).lines().into(), asking: Mutex::default() }
+    }
+}
+
+impl Console {
+    /// The next line, or `None` at the end of input.
+    pub async fn ask(&self, prompt: &str) -> Option<String> {
+        let end = if std::io::stdin().is_terminal() { " " } else { "\n" };
+        let _ = write!(std::io::stderr(), "{}{end}", one_line(prompt));
+        self.lines.lock().await.next_line().await.ok().flatten().map(|line| line.trim().to_owned())
+    }
+}
+
+#[async_trait]
+impl Person for Console {
+    async fn answer(&self, form: &Form, _: SpanId) -> Answer {
+        let (_turn, fields, mut content) = (self.asking.lock().await, form.fields(), Map::new());
+        output::note(&form.message);
+        if fields.is_empty() {
+            return match self.ask("yes or no:").await.map(|line| line.to_lowercase()).as_deref() {
+                Some("y" | "yes") => Answer::Accept { content },
+                None | Some("/cancel") => Answer::Cancel,
+                Some(_) => Answer::Decline,
+            };
+        }
+        for field in fields {
+            loop {
+                match self.ask(&question(&field)).await.as_deref() {
+                    None | Some("/cancel") => return Answer::Cancel,
+                    Some("/decline") => return Answer::Decline,
+                    Some(typed) => match field.read(typed) {
+                        Ok(value) => break content.extend(value.map(|value| (field.name.clone(), value))),
+                        Err(complaint) => {
+                            output::note(format!("{} {complaint}. (/decline or /cancel ends the form.)", field.title))
+                        }
+                    },
+                }
+            }
+        }
+        Answer::Accept { content }
+    }
+}
+
+fn question(field: &Field) -> String {
+    let titles =
+        |choices: &[(String, String)]| choices.iter().map(|(_, title)| title.as_str()).collect::<Vec<_>>().join(", ");
+    let hint = match &field.kind {
+        FieldKind::YesNo => "yes or no".into(),
+        FieldKind::OneOf(choices) => titles(choices),
+        FieldKind::AnyOf(choices) => format!("any of {}", titles(choices)),
+        _ => field.description.clone(),
+    };
+    let hint = if hint.is_empty() { hint } else { format!(" ({hint})") };
+    format!(
+        "{}{hint}{}:",
+        field.title,
+        field.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default()
+    )
+}

@@ -1,0 +1,72 @@
+//! `copydesk serve`: one of our servers, for any MCP client.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::output;
+use super::setup::Setup;
+use crate::config::Config;
+use crate::desk::{OUR_SERVERS, Roster, stop_signal};
+use crate::mcp::{Door, Era};
+use crate::servers::Mode;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = OUR_SERVERS)]
+    server: String,
+    /// Serve streamable HTTP on this port or address, in place of stdio
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    http: Option<SocketAddr>,
+    #[command(flatten)]
+    setup: Setup,
+    /// With a frozen wire: keep the scratch store in this folder, so that several servers can share it
+    #[arg(long, value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// The protocol version to speak to the servers that this one uses itself
+    #[arg(long, value_name = "VERSION", value_parser = |text: &str| serde_json::from_value::<Era>(text.into()))]
+    protocol: Option<Era>,
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    let door = match args.http {
+        Some(address) => Some(Door::open(address, config.env.get("COPYDESK_SERVE_TOKEN").map(String::from)).await?),
+        None => None,
+    };
+    // A client expects an answer at once, so the embedding model's download is not waited for.
+    let sitting = args.setup.open(config, Mode::Daily)?;
+    sitting.models.configure(&sitting.room).await?;
+    let bureau = match &args.store {
+        Some(folder) => {
+            ensure!(
+                sitting.mode == Mode::Workshop,
+                "--store goes with a frozen --wire; on the live wire, servers share your own store"
+            );
+            sitting.shared_bureau(folder).await?
+        }
+        None => sitting.bureau("served").await?,
+    };
+    let server = Roster::new(&sitting, &bureau)?.server(&args.server, args.protocol)?;
+    let serving = async {
+        match door {
+            Some(door) => {
+                output::note(format!("Serving {} at {}", args.server, door.url()?));
+                door.serve(server).await
+            }
+            None => server.serve_stream(tokio::io::stdin(), tokio::io::stdout()).await,
+        }
+    };
+    stop_signal().run_until_cancelled(serving).await.unwrap_or(Ok(()))
+}
+
+/// A port alone means loopback.
+fn address(text: &str) -> Result<SocketAddr> {
+    if let Ok(port) = text.trim_start_matches(':').parse::<u16>() {
+        return Ok(([127, 0, 0, 1], port).into());
+    }
+    text.to_socket_addrs()
+        .ok()
+        .and_then(|found| found.min())
+        .context("write a port, or an address such as 127.0.0.1:8080")
+}

@@ -1,0 +1,279 @@
+//! The app's state. What the panes show lives in each tab's player; the rest is where the user is looking.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::form::{Asker, OpenForm};
+use super::inspector::Inspector;
+use super::messages::{Effect, Errand, Status, TabId};
+use super::player::{Motion, Player};
+use super::prompt::Prompt;
+use super::scroll::Scroll;
+use super::theme::Theme;
+use super::view::{ChatRows, PaperRows, TraceRow};
+use crate::agent::{Profile, Switches};
+use crate::config::{Config, ThemeName};
+use crate::desk::{Job, ServerCard};
+use crate::memory::EmbedState;
+use crate::servers::Mode;
+use crate::trace::{Log, Scene};
+
+pub struct App {
+    pub status: Status,
+    pub embedding: EmbedState,
+    pub theme: Theme,
+    /// How long a run takes to reveal.
+    pub pace: Duration,
+    /// A recording is being shown, so nothing can be run.
+    pub replaying: bool,
+
+    pub tabs: Vec<Tab>,
+    pub current: usize,
+    /// The other mode's tabs, kept for when the user switches back.
+    pub shelved: Vec<Tab>,
+    pub comparison: Option<Comparison>,
+
+    pub screen: Screen,
+    pub focus: Pane,
+    pub zoomed: bool,
+    /// Keys go to the prompt, not to the key table.
+    pub typing: bool,
+    pub prompt: Prompt,
+    pub forms: Vec<OpenForm>,
+    /// A line in the footer, until the next key.
+    pub toast: Option<String>,
+    pub mouse: bool,
+    /// Where each pane was last drawn.
+    pub areas: Vec<(Pane, Rect)>,
+
+    pub(super) effects: Vec<Effect>,
+    last_tab: TabId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Chat,
+    Trace,
+    Context,
+    Paper,
+}
+
+pub const PANES: [Pane; 4] = [Pane::Chat, Pane::Trace, Pane::Context, Pane::Paper];
+
+pub enum Screen {
+    Panes,
+    Comparison { page: usize, scroll: Scroll },
+    Inspector(Box<Inspector>),
+    Servers { cursor: usize, scroll: Scroll },
+    Help(Scroll),
+}
+
+/// One session, with the chat, trace and paper that it keeps while the user is elsewhere.
+pub struct Tab {
+    pub id: TabId,
+    pub profile: Arc<Profile>,
+    pub player: Player,
+    pub busy: bool,
+    pub servers: Vec<ServerCard>,
+    pub switches: Switches,
+    pub view: TabView,
+}
+
+pub struct TabView {
+    pub chat: Scroll,
+    pub chat_rows: ChatRows,
+    pub trace: Scroll,
+    /// The trace's cursor. Without one, it follows the latest step.
+    pub selected: Option<TraceRow>,
+    /// Rows that are not folded the way that they start.
+    pub toggled: HashSet<TraceRow>,
+    pub paper: Scroll,
+    pub paper_rows: PaperRows,
+}
+
+pub struct Comparison {
+    pub runs: Vec<(Arc<Profile>, Player)>,
+    pub wire: String,
+    /// What it is doing, until it is done.
+    pub working: Option<String>,
+    pub failure: Option<String>,
+}
+
+impl App {
+    pub fn new(status: Status, config: &Config, first: &Arc<Profile>) -> Result<Self> {
+        let mut app = Self::bare(status, config);
+        app.tabs = app.fresh_tabs()?;
+        app.show_session(first.clone());
+        Ok(app)
+    }
+
+    pub fn replaying(log: Log, config: &Config) -> Result<Self> {
+        let run = Scene::of(&log.events_from(0)).run.unwrap_or_default().0;
+        let status =
+            Status { mode: Mode::Workshop, wire: run.wire.clone(), model: run.model.clone(), choices: Vec::new() };
+        let mut app = Self { replaying: true, typing: false, focus: Pane::Trace, ..Self::bare(status, config) };
+        let title = run.title.strip_prefix(&format!("{} ", run.session)).unwrap_or(&run.title);
+        let mut tab = app.tab_for(Profile::bare(&run.session, title).into());
+        tab.player = Player::new(log, Motion::Paused);
+        tab.player.step();
+        app.tabs.push(tab);
+        Ok(app)
+    }
+
+    fn bare(status: Status, config: &Config) -> Self {
+        let name = if config.env.get("NO_COLOR").is_some() { ThemeName::Plain } else { config.settings.theme };
+        Self {
+            status,
+            embedding: EmbedState::Ready,
+            theme: Theme::named(name),
+            pace: Duration::from_secs(config.settings.pace_seconds.into()),
+            replaying: false,
+            tabs: Vec::new(),
+            current: 0,
+            shelved: Vec::new(),
+            comparison: None,
+            screen: Screen::Panes,
+            focus: Pane::Chat,
+            zoomed: false,
+            typing: true,
+            prompt: Prompt::default(),
+            forms: Vec::new(),
+            toast: None,
+            mouse: true,
+            areas: Vec::new(),
+            effects: Vec::new(),
+            last_tab: 0,
+        }
+    }
+
+    pub fn fresh_tabs(&mut self) -> Result<Vec<Tab>> {
+        ["1", "2", "3"].iter().map(|name| Ok(self.tab_for(Profile::load(name)?.into()))).collect()
+    }
+
+    pub fn tab_for(&mut self, profile: Arc<Profile>) -> Tab {
+        self.last_tab += 1;
+        let (player, switches, view) = (Player::default(), Switches::default(), TabView::default());
+        Tab { id: self.last_tab, profile, player, busy: false, servers: Vec::new(), switches, view }
+    }
+
+    /// Switches to this session's tab, opening one if need be. A profile that was edited takes effect from the next run.
+    pub fn show_session(&mut self, profile: Arc<Profile>) {
+        self.current =
+            self.tabs.iter().position(|tab| tab.profile.is_same_session(&profile)).unwrap_or(self.tabs.len());
+        if self.current == self.tabs.len() {
+            let tab = self.tab_for(profile.clone());
+            self.tabs.push(tab);
+        }
+        self.tab_mut().profile = profile;
+        self.screen = Screen::Panes;
+    }
+
+    pub fn tab(&self) -> &Tab {
+        &self.tabs[self.current]
+    }
+
+    pub fn tab_mut(&mut self) -> &mut Tab {
+        &mut self.tabs[self.current]
+    }
+
+    pub fn scene(&self) -> &Scene {
+        &self.tab().player.scene
+    }
+
+    /// Moves the players on, and says when they next need to.
+    pub fn tick(&mut self, now: Instant) -> Option<Instant> {
+        let compared = self.comparison.iter_mut().flat_map(|comparison| &mut comparison.runs).map(|(_, player)| player);
+        let players = self.tabs.iter_mut().map(|tab| &mut tab.player).chain(compared);
+        players.filter_map(|player| player.tick(now, self.pace)).min()
+    }
+
+    /// The form to show: one for this tab, once the cursor has reached the moment that it was asked.
+    pub fn form_index(&self) -> Option<usize> {
+        self.forms.iter().position(|form| match form.asker {
+            Asker::Server(tab, span) => tab == self.tab().id && self.scene().node(span).is_some(),
+            Asker::Hand { .. } => true,
+        })
+    }
+
+    /// Whether a job can start in this tab. If not, the footer says why.
+    pub fn is_free(&mut self) -> bool {
+        if self.tab().busy {
+            self.tell("The agent is still working. Ctrl+C cancels it.");
+        }
+        self.is_live() && !self.tab().busy
+    }
+
+    /// Whether there is a desk behind the app at all. If not, the footer says why.
+    pub fn is_live(&mut self) -> bool {
+        if self.replaying {
+            self.tell("This is a recording. Start `copydesk` to make a run of your own.");
+        }
+        !self.replaying
+    }
+
+    /// Runs a job in the conversation that is open.
+    pub fn start(&mut self, typed: &str, job: Job) {
+        if !self.is_free() {
+            return;
+        }
+        let tab = self.tab_mut();
+        tab.player.skip_to_end();
+        (tab.busy, tab.view.chat, tab.view.selected) = (true, Scroll::following(), None);
+        let (profile, log, switches) = (tab.profile.clone(), tab.player.log.clone(), tab.switches.clone());
+        let errand = Errand::Run { tab: tab.id, profile, log, switches, typed: typed.into(), job };
+        self.send(errand);
+    }
+
+    /// Runs a workflow from an empty context, so that its figures are its own. In the workshop it is paced.
+    pub fn start_afresh(&mut self, typed: &str, job: Job) {
+        if !self.is_free() {
+            return;
+        }
+        self.tab_mut().show(Log::default());
+        self.start(typed, job);
+        self.screen = Screen::Panes;
+        if self.status.mode == Mode::Workshop {
+            self.tab_mut().player.motion = Motion::Paced;
+        }
+    }
+
+    pub fn send(&mut self, errand: Errand) {
+        self.effects.push(Effect::Backstage(errand));
+    }
+
+    pub fn tell(&mut self, toast: impl std::fmt::Display) {
+        self.toast = Some(format!("{toast:#}"));
+    }
+
+    /// Puts the app's own words in the chat.
+    pub fn say(&mut self, text: &str) {
+        let tab = self.tab_mut();
+        tab.player.log.span("agent").say(text);
+        tab.player.skip_to_end();
+        tab.view.chat = Scroll::following();
+    }
+}
+
+impl Tab {
+    pub fn show(&mut self, log: Log) {
+        (self.player, self.view) = (Player::new(log, Motion::Live), TabView::default());
+    }
+}
+
+impl Default for TabView {
+    fn default() -> Self {
+        Self {
+            chat: Scroll::following(),
+            chat_rows: ChatRows::default(),
+            trace: Scroll::default(),
+            selected: None,
+            toggled: HashSet::new(),
+            paper: Scroll::default(),
+            paper_rows: PaperRows::default(),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Commands that change only what is shown.
+
+use std::time::Duration;
+
+use crate::paper::plain;
+use crate::tui::app::{App, PANES, Pane, Screen};
+use crate::tui::inspector::Inspector;
+use crate::tui::messages::Effect;
+use crate::tui::player::{Motion, Player};
+use crate::tui::scroll::Scroll;
+use crate::tui::theme::Theme;
+use crate::tui::view::{TraceRow, trace_rows};
+
+const LONGEST_PACE: Duration = Duration::from_secs(600);
+
+/// The player, with the panes set to follow it.
+pub fn play(app: &mut App) -> &mut Player {
+    app.screen = Screen::Panes;
+    let tab = app.tab_mut();
+    (tab.view.selected, tab.view.chat) = (None, Scroll::following());
+    &mut tab.player
+}
+
+pub fn play_or_pause(app: &mut App, _: &str) {
+    let (busy, player) = (app.tab().busy, play(app));
+    player.motion = match player.motion {
+        Motion::Paused if player.is_behind() || busy => Motion::Paced,
+        _ if player.is_behind() || busy => Motion::Paused,
+        // At the end there is nothing to pause, so it plays again from the start.
+        _ => {
+            player.seek(0);
+            Motion::Paced
+        }
+    };
+}
+
+pub fn pace(app: &mut App, words: &str) {
+    let pace = match words {
+        "+" => Some(app.pace / 2),
+        "-" => Some((app.pace * 2).max(Duration::from_secs(2))),
+        "" => Some(app.pace),
+        seconds => {
+            seconds.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        }
+    };
+    let Some(pace) = pace else { return app.tell("/pace takes seconds, as in /pace 30.") };
+    app.pace = pace.min(LONGEST_PACE);
+    app.tell(format!("A run is shown over about {:.0} seconds.", app.pace.as_secs_f32()));
+}
+
+/// Lays open the row under the trace's cursor or, without a cursor, the latest request to a model.
+pub fn inspect(app: &mut App, _: &str) {
+    let (tab, scene) = (app.tab(), app.scene());
+    let chosen = tab.view.selected.or_else(|| {
+        let (rows, at) = trace_rows(tab);
+        at.map(|at| rows[at].0)
+            .filter(|_| app.focus == Pane::Trace && !app.typing || tab.player.motion == Motion::Paused)
+    });
+    let node = match chosen {
+        Some(TraceRow::Node(node)) => Some(node),
+        Some(TraceRow::Samples(parent)) => scene
+            .nodes
+            .get(parent)
+            .and_then(|node| node.children.iter().copied().find(|at| scene.nodes[*at].model_call().is_some())),
+        None => None,
+    };
+    // A run's own row has little to show, so the question is answered with its last request.
+    let node =
+        node.filter(|at| scene.nodes.get(*at).is_some_and(|node| node.parent.is_some() || tab.view.selected.is_some()));
+    match node.or_else(|| scene.nodes.iter().rposition(|node| node.model_call().is_some())) {
+        Some(node) => app.screen = Screen::Inspector(Inspector::of(scene, node).into()),
+        None => app.tell("No model has been asked anything yet. Try /brief."),
+    }
+}
+
+pub fn pane(app: &mut App, words: &str) {
+    let at = PANES.iter().position(|pane| *pane == app.focus).unwrap_or(0);
+    let pane = match words {
+        "" | "Tab" => Some(PANES[(at + 1) % PANES.len()]),
+        "BackTab" => Some(PANES[(at + PANES.len() - 1) % PANES.len()]),
+        name => PANES.into_iter().find(|pane| format!("{pane:?}").eq_ignore_ascii_case(name)),
+    };
+    app.screen = Screen::Panes;
+    match pane {
+        Some(pane) => app.focus_on(pane),
+        None => app.tell("The panes are chat, trace, context and paper."),
+    }
+}
+
+pub fn zoom(app: &mut App, words: &str) {
+    app.zoomed = !app.zoomed || !words.is_empty();
+    app.screen = Screen::Panes;
+    if !words.is_empty() {
+        pane(app, words);
+    }
+}
+
+pub fn copy(app: &mut App, _: &str) {
+    let (scene, (rows, at)) = (app.scene(), trace_rows(app.tab()));
+    let text = match (app.focus, at.map(|at| rows[at].0)) {
+        (Pane::Chat, _) => scene.chat.last().map(|said| said.text.clone()),
+        (Pane::Paper, _) => scene.galley.as_ref().map(|galley| plain::render(&galley.edition)),
+        (Pane::Context, _) => scene.model_calls().next_back().map(|call| call.to_openai().to_string()),
+        (Pane::Trace, row) => row.map(|(TraceRow::Node(node) | TraceRow::Samples(node))| {
+            let exhibits = scene.inspect(node).exhibits;
+            exhibits.iter().map(|exhibit| format!("# {}\n{}\n", exhibit.name, exhibit.text)).collect()
+        }),
+    };
+    app.tell(if text.is_some() { "Copied." } else { "There is nothing here to copy." });
+    app.effects.extend(text.map(Effect::Copy));
+}
+
+pub fn open(app: &mut App, _: &str) {
+    // A recording may come from anyone, so a path in one is never opened.
+    let page = app.scene().galley.as_ref().and_then(|galley| galley.page.clone()).filter(|_| !app.replaying);
+    match page.and_then(|page| url::Url::from_file_path(page).ok()) {
+        Some(page) => {
+            app.tell(format!("Opening {page}"));
+            app.effects.push(Effect::Open(page));
+        }
+        None => app.tell("No page has been published here yet."),
+    }
+}
+
+pub fn mouse(app: &mut App, _: &str) {
+    app.mouse = !app.mouse;
+    app.effects.push(Effect::Mouse(app.mouse));
+    app.tell(if app.mouse { "The mouse scrolls and picks panes." } else { "The mouse is free to select text." });
+}
+
+pub fn theme(app: &mut App, words: &str) {
+    match serde_json::from_value(words.to_lowercase().into()) {
+        Ok(name) => app.theme = Theme::named(name),
+        Err(_) => app.tell("The themes are normal, contrast and plain."),
+    }
+}
+
+pub fn help(app: &mut App, _: &str) {
+    app.screen = if matches!(app.screen, Screen::Help(_)) { Screen::Panes } else { Screen::Help(Scroll::default()) };
+}
+
+pub fn quit(app: &mut App, _: &str) {
+    app.effects.push(Effect::Quit);
+}

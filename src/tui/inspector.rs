@@ -1,0 +1,76 @@
+//! The inspector's state: which node is laid open, which exhibits are unfolded, and the search.
+
+use std::collections::BTreeSet;
+
+use super::scroll::Scroll;
+use crate::trace::{Inspection, Scene};
+
+#[derive(Default)]
+pub struct Inspector {
+    pub node: usize,
+    pub inspection: Inspection,
+    pub unfolded: BTreeSet<usize>,
+    /// The row under the cursor, among `rows`.
+    pub cursor: usize,
+    pub scroll: Scroll,
+    pub query: String,
+    pub typing: bool,
+    /// The rows as last wrapped, and the width that they were wrapped to.
+    pub rows: Vec<Row>,
+    pub wrapped_to: Option<usize>,
+    /// The next drawing moves the cursor on to a match.
+    pub seeking: bool,
+}
+
+pub struct Row {
+    pub exhibit: usize,
+    /// `None` for the exhibit's heading.
+    pub text: Option<String>,
+    pub matches: bool,
+}
+
+impl Inspector {
+    pub fn of(scene: &Scene, node: usize) -> Self {
+        let inspection = scene.inspect(node);
+        // A request is best met as a list of blocks; anything else, by its first words.
+        let is_request = scene.nodes.get(node).is_some_and(|node| node.model_call().is_some());
+        let unfolded = if is_request { 0..0 } else { 0..2 }.collect();
+        Self { node, inspection, unfolded, ..Self::default() }
+    }
+
+    pub fn exhibit(&self) -> Option<usize> {
+        self.rows.get(self.cursor).map(|row| row.exhibit)
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        self.cursor = self.cursor.saturating_add_signed(rows).min(self.rows.len().saturating_sub(1));
+    }
+
+    pub fn toggle(&mut self) {
+        let Some(exhibit) = self.exhibit() else { return };
+        if !self.unfolded.remove(&exhibit) {
+            self.unfolded.insert(exhibit);
+        }
+        self.cursor = self.rows.iter().position(|row| row.exhibit == exhibit).unwrap_or(0);
+        self.wrapped_to = None;
+    }
+
+    pub fn toggle_all(&mut self) {
+        self.unfolded =
+            if self.unfolded.is_empty() { (0..self.inspection.exhibits.len()).collect() } else { BTreeSet::new() };
+        (self.cursor, self.wrapped_to) = (0, None);
+    }
+
+    /// Unfolds every exhibit that holds the query, and goes to the next match.
+    pub fn search(&mut self) {
+        let query = self.query.to_lowercase();
+        let holding = self
+            .inspection
+            .exhibits
+            .iter()
+            .enumerate()
+            .filter(|(_, exhibit)| exhibit.text.to_lowercase().contains(&query));
+        self.unfolded.extend(holding.map(|(index, _)| index).filter(|_| !query.is_empty()));
+        (self.typing, self.seeking, self.wrapped_to) = (false, true, None);
+    }
+}

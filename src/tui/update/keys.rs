@@ -1,0 +1,166 @@
+//! Who gets a key: a form, the open screen, the prompt, or the key table.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::desk::Job;
+use crate::tui::app::{App, Pane, Screen};
+use crate::tui::commands;
+use crate::tui::form::Asker;
+use crate::tui::messages::Errand;
+use crate::tui::view::trace_rows;
+use crate::types::Answer;
+
+impl App {
+    pub(super) fn press(&mut self, key: KeyEvent) {
+        self.toast = None;
+        let name = name_of(key);
+        if name == "Ctrl+C" {
+            return commands::by_key(self, &name);
+        }
+        if let Some(index) = self.form_index() {
+            return self.forms[index].press(key).into_iter().for_each(|answer| self.answer(index, answer));
+        }
+        let taken = match self.screen {
+            Screen::Panes if self.typing => self.type_in_prompt(key, &name),
+            Screen::Panes => self.move_in_pane(&name),
+            _ => self.press_on_screen(key, &name),
+        };
+        if !taken {
+            commands::by_key(self, &name);
+        }
+    }
+
+    fn answer(&mut self, index: usize, answer: Answer) {
+        match (self.forms.remove(index).asker, answer) {
+            (Asker::Server(tab, span), answer) => self.send(Errand::Answer(tab, span, answer)),
+            (Asker::Hand { server, tool }, Answer::Accept { content }) => {
+                self.screen = Screen::Panes;
+                self.start(&format!("{tool}, by hand"), Job::Call { server, tool, arguments: content.into() });
+            }
+            (Asker::Hand { .. }, _) => {}
+        }
+    }
+
+    /// Whether the prompt took the key.
+    fn type_in_prompt(&mut self, key: KeyEvent, name: &str) -> bool {
+        let offered = commands::completions(self);
+        let chosen = offered.get(self.prompt.choice).map(|completion| completion.text.clone());
+        match (name, chosen) {
+            ("Esc", _) => self.typing = false,
+            ("Tab", Some(chosen)) => self.prompt.set(&format!("{chosen} ")),
+            ("Up", Some(_)) => self.prompt.choice = (self.prompt.choice + offered.len() - 1) % offered.len(),
+            ("Down", Some(_)) => self.prompt.choice = (self.prompt.choice + 1) % offered.len(),
+            ("Up", None) => self.prompt.up(),
+            ("Down", None) => self.prompt.down(),
+            ("Alt+Enter" | "Ctrl+J", _) => self.prompt.paste("\n"),
+            ("Enter", chosen) => {
+                // A command's name is completed. Its argument is taken as typed, unless one was picked from the list.
+                if let Some(chosen) = chosen.filter(|chosen| !chosen.contains(' ') || self.prompt.choice > 0) {
+                    self.prompt.set(&chosen);
+                }
+                self.submit();
+            }
+            ("Tab" | "BackTab" | "PageUp" | "PageDown", _) => return false,
+            _ if matches!(key.code, KeyCode::F(_)) => return false,
+            _ => self.prompt.edit(key),
+        }
+        true
+    }
+
+    fn submit(&mut self) {
+        let text = self.prompt.text();
+        match text.trim() {
+            "" => self.tab_mut().player.skip_to_end(),
+            command if command.starts_with('/') => {
+                let typed = self.prompt.take();
+                commands::by_name(self, &typed);
+            }
+            // What was typed stays in the prompt until it can be sent.
+            _ if !self.is_free() => {}
+            _ => {
+                let typed = self.prompt.take();
+                self.start(&typed, Job::Say(typed.clone()));
+            }
+        }
+    }
+
+    fn move_in_pane(&mut self, name: &str) -> bool {
+        match (name, self.focus) {
+            ("/", _) => {
+                self.typing = true;
+                self.prompt.set("/");
+            }
+            ("Enter", Pane::Trace) => commands::by_key(self, "i"),
+            ("Enter", _) => self.typing = true,
+            ("Esc", _) => (self.zoomed, self.tab_mut().view.selected) = (false, None),
+            ("Left" | "Right" | "h" | "l", Pane::Trace) => self.fold(),
+            _ => return self.scroll_by_key(name),
+        }
+        true
+    }
+
+    pub(super) fn scroll_by_key(&mut self, name: &str) -> bool {
+        let page = self
+            .areas
+            .iter()
+            .find(|(pane, _)| *pane == self.focus)
+            .map_or(16, |(_, area)| area.height.max(4) as isize - 3);
+        let rows = match name {
+            "Down" | "j" => 1,
+            "Up" | "k" => -1,
+            "Ctrl+D" => page,
+            "Ctrl+U" => -page,
+            "G" => isize::MAX,
+            "g" => isize::MIN,
+            _ => return false,
+        };
+        self.scroll(self.focus, rows);
+        true
+    }
+
+    pub(super) fn scroll(&mut self, pane: Pane, rows: isize) {
+        let tab = &mut self.tabs[self.current];
+        match (&mut self.screen, pane) {
+            (Screen::Help(scroll) | Screen::Comparison { scroll, .. }, _) => scroll.by(rows),
+            (Screen::Inspector(inspector), _) => inspector.move_by(rows),
+            (Screen::Servers { cursor, .. }, _) => {
+                let tools: usize = tab.servers.iter().map(|server| server.tools.len()).sum();
+                *cursor = cursor.saturating_add_signed(rows).min(tools.saturating_sub(1));
+            }
+            (Screen::Panes, Pane::Chat) => tab.view.chat.by(rows),
+            (Screen::Panes, Pane::Paper) => tab.view.paper.by(rows),
+            (Screen::Panes, Pane::Context) => {}
+            (Screen::Panes, Pane::Trace) => {
+                let (all, at) = trace_rows(tab);
+                let to = at.unwrap_or(0).saturating_add_signed(rows).min(all.len().saturating_sub(1));
+                tab.view.selected = all.get(to).map(|(row, _)| *row);
+            }
+        }
+    }
+
+    fn fold(&mut self) {
+        let tab = self.tab_mut();
+        let (all, at) = trace_rows(tab);
+        if let Some((row, _)) = at.and_then(|at| all.get(at)) {
+            tab.view.selected = Some(*row);
+            if !tab.view.toggled.remove(row) {
+                tab.view.toggled.insert(*row);
+            }
+        }
+    }
+}
+
+/// A key as the key table and the help screen spell it.
+fn name_of(key: KeyEvent) -> String {
+    let (control, alt) = (key.modifiers.contains(KeyModifiers::CONTROL), key.modifiers.contains(KeyModifiers::ALT));
+    let name = match key.code {
+        KeyCode::Char(' ') => "Space".into(),
+        // AltGr arrives as both, and types an ordinary character.
+        KeyCode::Char(letter) if control && alt => return letter.into(),
+        KeyCode::Char(letter) if control => letter.to_ascii_uppercase().into(),
+        KeyCode::Char(letter) => letter.into(),
+        KeyCode::F(number) => format!("F{number}"),
+        other => format!("{other:?}"),
+    };
+    format!("{}{}{name}", if control { "Ctrl+" } else { "" }, if alt { "Alt+" } else { "" })
+}

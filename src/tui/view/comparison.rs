@@ -1,0 +1,122 @@
+//! The comparison screen. Its first page answers "didn't you just move the tokens?" at 80x24.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::Border;
+use super::gauge::{Segment, bar, by_caller, by_kind, curves, legend};
+use super::paper::typeset::{RULE, side_by_side};
+use super::paper::{Marks, lay_out};
+use super::text::{Lines, cells, padded, wrapped};
+use crate::desk::published;
+use crate::trace::{Ledger, Scene, change, figures, findings};
+use crate::tui::app::{App, Screen};
+use crate::tui::theme::Theme;
+use crate::types::text::thousands;
+
+pub const COMPARISON_PAGES: [&str; 3] = ["Totals", "Growth", "Papers"];
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
+    let (border, theme) = (Border::of_screen(app), app.theme);
+    let (Screen::Comparison { page, scroll }, Some(comparison)) = (&mut app.screen, &app.comparison) else { return };
+    let runs: Vec<_> = comparison.runs.iter().map(|(profile, player)| (profile.label(), &player.scene)).collect();
+    let (inner, ledgers) =
+        (border.inner(area), runs.iter().map(|(name, scene)| (name.clone(), &scene.ledger)).collect::<Vec<_>>());
+    let width = usize::from(inner.width);
+
+    let mut lines =
+        comparison.failure.iter().flat_map(|failure| wrapped(failure, theme.bad, width)).collect::<Vec<_>>();
+    lines.extend(match page {
+        0 => totals(&runs, &theme, width, inner.height),
+        1 => vec![heading("CONTEXT, REQUEST BY REQUEST", "the main agent's, on one scale", &theme)],
+        _ => papers(&runs, &theme, width),
+    });
+    let name = |(index, name): (usize, &&str)| if index == *page { format!("[{name}]") } else { (*name).into() };
+    let pages = COMPARISON_PAGES.iter().enumerate().map(name).collect::<Vec<_>>().join(" ");
+    let title =
+        comparison.working.as_ref().map_or("One job, the same stories".into(), |word| format!("Comparing: {word}…"));
+    border.scrolled(frame, area, (&title, &pages), scroll, &lines);
+
+    let used = lines.len() as u16 + 1;
+    if *page == 1 || (*page == 0 && inner.height >= used + 10) {
+        curves(frame, Rect { y: inner.y + used, height: inner.height.saturating_sub(used), ..inner }, &ledgers, &theme);
+    }
+}
+
+fn totals(runs: &[(String, &Scene)], theme: &Theme, width: usize, height: u16) -> Lines {
+    let gap = || (usize::from(height) >= 3 * runs.len() + 11).then(Line::default);
+    let mut lines = vec![heading("PEAK CONTEXT", "the most that the main agent held at once", theme)];
+    lines.extend(bars(runs, theme, width, |ledger| by_kind(ledger.peak(), theme)));
+    lines.extend(gap());
+    lines.push(heading("TOTAL INPUT", "every token sent to any model", theme));
+    lines.extend(bars(runs, theme, width, |ledger| by_caller(ledger, theme)));
+    lines.extend(gap());
+
+    let named: Vec<_> = runs.iter().map(|(name, scene)| (name.as_str(), &scene.ledger)).collect();
+    let style = |row: usize| if row == 0 { theme.strong } else { Style::new() };
+    lines.extend(figures(&named).into_iter().enumerate().map(|(row, text)| Line::styled(text, style(row))));
+
+    let ended = |scene: &Scene| scene.run.is_some() && !scene.is_running();
+    let sound: Vec<_> = named
+        .iter()
+        .zip(runs)
+        .filter(|(_, (_, scene))| ended(scene) && published(scene).is_ok())
+        .map(|(run, _)| *run)
+        .collect();
+    lines.extend((height >= 24).then(Line::default));
+    lines.extend(findings(&sound).iter().flat_map(|finding| wrapped(finding, theme.strong, width)));
+    for (name, scene) in runs.iter().filter(|(_, scene)| ended(scene)) {
+        lines.extend(
+            published(scene).err().iter().flat_map(|error| wrapped(&format!("{name}: {error}"), theme.bad, width)),
+        );
+    }
+    lines
+}
+
+fn heading(name: &'static str, meaning: &'static str, theme: &Theme) -> Line<'static> {
+    Line::from_iter([Span::styled(name, theme.accent), Span::raw(format!("  {meaning}"))])
+}
+
+fn bars(runs: &[(String, &Scene)], theme: &Theme, width: usize, split: impl Fn(&Ledger) -> Vec<Segment>) -> Lines {
+    let total = |scene: &Scene| split(&scene.ledger).iter().map(|segment| segment.tokens).sum::<u32>();
+    let scale = runs.iter().map(|(_, scene)| total(scene)).max().unwrap_or(0);
+    let (names, base) = (
+        runs.iter().map(|(name, _)| cells(name)).max().unwrap_or(0).min(16) + 1,
+        runs.first().map_or(0, |run| total(run.1)),
+    );
+    let line = |(index, (name, scene)): (usize, &(String, &Scene))| {
+        let mut line = Line::from(Span::styled(padded(name, names), theme.strong));
+        line.extend(bar(&split(&scene.ledger), scale, width.saturating_sub(names + 14)));
+        if total(scene) > 0 {
+            line.push_span(Span::styled(format!(" {}", thousands(total(scene))), theme.strong));
+        }
+        if index > 0 && total(scene) > 0 {
+            line.push_span(Span::styled(
+                format!(" {}", change(base, total(scene))),
+                if total(scene) < base { theme.good } else { theme.bad },
+            ));
+        }
+        line
+    };
+    let mut key = legend(&split(&Ledger::default()), width.saturating_sub(names), |_| Some(String::new()));
+    key.iter_mut().for_each(|line| line.spans.insert(0, Span::raw(" ".repeat(names))));
+    runs.iter().enumerate().map(line).chain(key).collect()
+}
+
+fn papers(runs: &[(String, &Scene)], theme: &Theme, width: usize) -> Lines {
+    let column = (width + cells(RULE)) / runs.len().max(1);
+    let column = column.saturating_sub(cells(RULE)).max(1);
+    let paper = |(name, scene): &(String, &Scene)| {
+        let mut lines = vec![Line::from(Span::styled(padded(name, column), theme.selected))];
+        lines.extend(
+            scene
+                .galley
+                .iter()
+                .flat_map(|galley| lay_out(&galley.edition, column as u16, theme, &Marks::default()).lines),
+        );
+        (lines, column)
+    };
+    side_by_side(runs.iter().map(paper).collect(), &Span::styled(RULE, theme.border))
+}

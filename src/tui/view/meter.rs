@@ -1,0 +1,118 @@
+//! The context meter: every session's bar on one scale, then what this one's context and total are made of.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::Border;
+use super::gauge::{bar, by_kind, curves, legend, progress};
+use super::text::{Lines, cells, clipped, padded, wrapped};
+use crate::trace::{Ledger, change};
+use crate::tui::app::App;
+use crate::types::text::thousands;
+
+/// The scale is at least this, so that a bar is seen to fill as a first run grows.
+const LEAST_SCALE: u32 = 25_000;
+
+pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &App) {
+    let (inner, ledger) = (border.inner(area), &app.scene().ledger);
+    let (width, roomy) = (usize::from(inner.width), inner.height >= 16);
+    let gap = || roomy.then(Line::default);
+
+    let mut lines = bars(app, width);
+    if ledger.context.total() == 0 {
+        lines.extend(gap());
+        lines.extend(wrapped("The tokens that the agent's model must read on each request.", app.theme.faint, width));
+    } else {
+        lines.extend(gap());
+        lines.extend(legend(&by_kind(ledger.context, &app.theme), width, |part| {
+            (part.tokens > 0).then(|| thousands(part.tokens))
+        }));
+        lines.extend(gap());
+        lines.extend(totals(ledger, width).iter().map(|text| Line::raw(clipped(text, width))));
+    }
+    let used = lines.len() as u16 + 1;
+    border.draw(frame, area, ("Context", if ledger.estimated { "estimated" } else { "tokens" }), "", lines);
+
+    let runs: Vec<_> = app.tabs.iter().map(|tab| (clipped(&tab.profile.id, 8), &tab.player.scene.ledger)).collect();
+    curves(frame, Rect { y: inner.y + used, height: inner.height.saturating_sub(used), ..inner }, &runs, &app.theme);
+}
+
+fn bars(app: &App, width: usize) -> Lines {
+    let ledgers: Vec<_> = app.tabs.iter().map(|tab| &tab.player.scene.ledger).collect();
+    let scale =
+        ledgers.iter().map(|ledger| ledger.context.total().max(ledger.peak().total())).fold(LEAST_SCALE, u32::max);
+    let name =
+        |index: usize| if width >= 48 { app.tabs[index].profile.label() } else { app.tabs[index].profile.id.clone() };
+    let name_width = (0..ledgers.len()).map(|index| cells(&name(index))).max().unwrap_or(0).min(width / 4);
+    let base = app
+        .tabs
+        .first()
+        .filter(|tab| !tab.player.scene.is_running())
+        .map_or(0, |tab| tab.player.scene.ledger.context.total());
+
+    let line = |index: usize| {
+        let (context, style) =
+            (ledgers[index].context, if index == app.current { app.theme.strong } else { Style::new() });
+        let mut line = Line::from(Span::styled(
+            padded(&name(index), name_width),
+            if index == app.current { app.theme.selected } else { style },
+        ));
+        line.push_span(" ");
+        if context.total() == 0 {
+            line.push_span(Span::styled("not run yet", app.theme.faint));
+            return line;
+        }
+        line.extend(bar(
+            &by_kind(context, &app.theme),
+            scale,
+            width.saturating_sub(name_width + 2 + cells(&thousands(scale))),
+        ));
+        line.push_span(Span::styled(format!(" {}", thousands(context.total())), style));
+        let saving = format!(" {}", change(base, context.total()));
+        if index > 0 && base > 0 && line.width() + saving.len() <= width {
+            line.push_span(Span::styled(saving, if context.total() < base { app.theme.good } else { app.theme.bad }));
+        }
+        line
+    };
+    (0..ledgers.len()).map(line).collect()
+}
+
+/// The answer to "didn't you just move the tokens?", most telling line first.
+fn totals(ledger: &Ledger, width: usize) -> Vec<String> {
+    let (input, output) = (thousands(ledger.total_input()), thousands(ledger.total_output()));
+    let callers = [("agent", ledger.agent), ("sampling", ledger.sampling), ("reviewer", ledger.review)];
+    let callers = callers
+        .iter()
+        .filter(|(_, total)| total.calls > 0)
+        .map(|(name, total)| format!("{name} {}", thousands(total.input)));
+    let fitted = |long: String, short: String| if cells(&long) <= width { long } else { short };
+    let callers: Vec<_> = callers.collect();
+    let cost = ledger.cost_in_words();
+
+    let mut lines = Vec::new();
+    lines.extend(ledger.window.map(|window| {
+        let share = f64::from(ledger.context.total()) / f64::from(window.max(1));
+        let words = format!("{:.0}% of {}", share * 100.0, thousands(window));
+        format!("window {} {words}", progress(share, width.saturating_sub(8 + words.len()).min(20)))
+    }));
+    lines.extend((ledger.compacted > 0).then(|| format!("compacting saved {}", thousands(ledger.compacted))));
+    lines.push(format!("total in {input}, out {output}"));
+    if callers.len() > 1 {
+        let apart = [ledger.sampling, ledger.review].map(|total| thousands(total.input));
+        let short = if ledger.review.calls > 0 {
+            format!("sampling {}, review {}", apart[0], apart[1])
+        } else {
+            format!("of which sampling {}", apart[0])
+        };
+        lines.push(fitted(callers.join(", "), short));
+    }
+    let short_cost = cost.split_once(" on ").map_or(cost.clone(), |(amount, model)| {
+        format!("{} on {}", amount.replace("would cost ", "~"), model.rsplit('/').next().unwrap_or(model))
+    });
+    lines.push(fitted(cost, short_cost));
+    lines.extend((ledger.cached > 0).then(|| format!("{} read from the cache", thousands(ledger.cached))));
+    lines.extend(ledger.unmetered.then(|| "outside servers: not metered".into()));
+    lines
+}

@@ -1,0 +1,182 @@
+//! The trace pane: every model call and tool call as a foldable tree, with its tokens and its time.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::Border;
+use super::gauge::progress;
+use super::text::{cells, clipped, padded, seconds, wrapped};
+use crate::trace::{Node, NodeKind, Purpose, Scene, Status};
+use crate::tui::app::{App, Tab};
+use crate::tui::player::Motion;
+use crate::tui::theme::Theme;
+use crate::types::text::thousands;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TraceRow {
+    Node(usize),
+    /// All the sampling under this node, as one row. It starts folded.
+    Samples(usize),
+}
+
+/// The rows that aren't folded away, each with its depth, and the position of the cursor among them.
+pub fn trace_rows(tab: &Tab) -> (Vec<(TraceRow, usize)>, Option<usize>) {
+    let (scene, mut rows) = (&tab.player.scene, Vec::new());
+    let mut pending: Vec<_> = (0..scene.nodes.len())
+        .rev()
+        .filter(|at| scene.nodes[*at].parent.is_none())
+        .map(|at| (TraceRow::Node(at), 0))
+        .collect();
+    while let Some((row, depth)) = pending.pop() {
+        rows.push((row, depth));
+        if is_open(tab, row) {
+            pending.extend(children(scene, row).into_iter().rev().map(|child| (child, depth + 1)));
+        }
+    }
+    let position = |wanted: TraceRow| rows.iter().rposition(|(row, _)| *row == wanted);
+    // The latest step may be folded away, and then the nearest row above it stands in.
+    let ancestry = std::iter::successors(scene.latest, |at| scene.nodes[*at].parent);
+    let stand_ins = ancestry.flat_map(|at| {
+        [
+            Some(TraceRow::Node(at)),
+            scene.nodes[at].parent.filter(|_| is_sample(&scene.nodes[at])).map(TraceRow::Samples),
+        ]
+    });
+    let ended = (!scene.is_running()).then(|| rows.len().checked_sub(1)).flatten();
+    let cursor = tab.view.selected.and_then(position).or(ended).or_else(|| stand_ins.flatten().find_map(position));
+    (rows, cursor)
+}
+
+fn is_open(tab: &Tab, row: TraceRow) -> bool {
+    matches!(row, TraceRow::Node(_)) != (!tab.view.toggled.is_empty() && tab.view.toggled.contains(&row))
+}
+
+fn is_sample(node: &Node) -> bool {
+    node.model_call().is_some_and(|call| call.purpose == Purpose::Sampling)
+}
+
+fn children(scene: &Scene, row: TraceRow) -> Vec<TraceRow> {
+    let (TraceRow::Node(at) | TraceRow::Samples(at)) = row;
+    let mut grouped = false;
+    let child = |child: &usize| match (row, is_sample(&scene.nodes[*child])) {
+        (TraceRow::Node(_), true) => (!std::mem::replace(&mut grouped, true)).then_some(TraceRow::Samples(at)),
+        (TraceRow::Samples(_), false) => None,
+        _ => Some(TraceRow::Node(*child)),
+    };
+    scene.nodes[at].children.iter().filter_map(child).collect()
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
+    let (inner, theme, steering) = (border.inner(area), app.theme, border.focused && !app.typing);
+    let (tab, width) = (app.tab_mut(), usize::from(inner.width));
+    let (rows, cursor) = trace_rows(tab);
+    if rows.is_empty() {
+        let hint = "Each request to the model and each tool call will show here, with its tokens and its time.";
+        return border.draw(frame, area, ("Trace", ""), "", wrapped(hint, theme.faint, width));
+    }
+    // Rows below the cursor are shown too where they fit, such as the sampling under a call that has just ended.
+    let below = if tab.view.selected.is_none() { rows.len() - 1 } else { 0 };
+    [below]
+        .into_iter()
+        .chain(cursor)
+        .filter(|row| *row > 0 || cursor == Some(0))
+        .for_each(|row| tab.view.trace.reveal(row, inner.height.into()));
+    let window = tab.view.trace.window(rows.len(), inner.height.into());
+    let paused = tab.player.motion == Motion::Paused;
+    let line = |at: usize| {
+        let line = describe(tab, rows[at].0, &theme).line(rows[at].1, width, &theme);
+        if cursor == Some(at) && (steering || paused) { Line::styled(line.to_string(), theme.selected) } else { line }
+    };
+    let remark = match tab.player.position() {
+        (step, steps) if paused => format!("paused · step {step} of {steps}"),
+        (step, steps) if tab.player.is_behind() => format!("step {step} of {steps}"),
+        _ => String::new(),
+    };
+    border.draw(frame, area, ("Trace", &remark), tab.view.trace.more(), window.map(line).collect());
+}
+
+/// A row's columns.
+struct Cells {
+    mark: Span<'static>,
+    name: Span<'static>,
+    detail: String,
+    tokens: String,
+    time: String,
+}
+
+fn describe(tab: &Tab, row: TraceRow, theme: &Theme) -> Cells {
+    let (scene, TraceRow::Node(at) | TraceRow::Samples(at)) = (&tab.player.scene, row);
+    let (node, fold) = (&scene.nodes[at], if is_open(tab, row) { "▾" } else { "▸" });
+    let time =
+        |began: u64, ended: Option<u64>| ended.map_or("…".into(), |ended| seconds(ended.saturating_sub(began)));
+    if row == TraceRow::Samples(at) {
+        let samples: Vec<_> =
+            node.children.iter().map(|child| &scene.nodes[*child]).filter(|child| is_sample(child)).collect();
+        let input: u32 = samples.iter().filter_map(|sample| sample.model_call()).map(|call| call.input()).sum();
+        let failed = samples.iter().any(|sample| sample.status == Status::Failed);
+        return Cells {
+            mark: if failed { Span::styled("✗", theme.bad) } else { Span::raw(fold) },
+            name: Span::styled(format!("sampling x{}", samples.len()), theme.warn),
+            detail: "outside the context".into(),
+            tokens: format!("{} in", thousands(input)),
+            time: time(
+                samples.first().map_or(0, |first| first.began),
+                samples.iter().try_fold(0, |last, each| Some(each.ended?.max(last))),
+            ),
+        };
+    }
+    let mark = match (&node.kind, node.status) {
+        (_, Status::Failed) => Span::styled("✗", theme.bad),
+        _ if !node.children.is_empty() => Span::raw(fold),
+        (NodeKind::Note(_), _) => Span::styled("!", theme.warn),
+        (NodeKind::Form { .. }, _) => Span::styled("?", theme.warn),
+        (NodeKind::Model(_), _) => Span::styled("◆", theme.link),
+        (_, Status::Running) => Span::raw("·"),
+        (_, Status::Done) => Span::styled("✓", theme.good),
+    };
+    let (name, mut detail) = node.label();
+    let style = match node.kind {
+        NodeKind::Run(_) => theme.accent,
+        NodeKind::Model(_) => theme.link,
+        _ => Style::new(),
+    };
+    let mut time = if matches!(node.kind, NodeKind::Note(_)) { String::new() } else { time(node.began, node.ended) };
+    if let Some(tool) = node.tool_use() {
+        match (&tool.progress, &tool.result) {
+            (Some((share, word)), None) if node.status == Status::Running => {
+                (detail, time) = (word.clone(), share.map_or(time, |share| progress(share, 6)));
+            }
+            (_, Some(result)) if node.status == Status::Failed => {
+                detail = result.text().trim_start_matches("Error: ").into()
+            }
+            // Another agent's answer is the point of the call.
+            (_, Some(result)) if tool.tool == "chat" => detail = result.text().into(),
+            _ if !tool.metered => detail = format!("(not metered) {detail}"),
+            _ => {}
+        }
+    }
+    Cells { mark, name: Span::styled(name, style), detail, tokens: node.tokens_in_words(), time }
+}
+
+impl Cells {
+    fn line(self, depth: usize, width: usize, theme: &Theme) -> Line<'static> {
+        let figures = match width {
+            _ if self.time.is_empty() => String::new(),
+            0..24 => String::new(),
+            24..40 => format!(" {}", self.tokens),
+            _ => format!(" {} {:>6}", self.tokens, self.time),
+        };
+        let margin = " ".repeat((depth * if width < 60 { 1 } else { 2 }).min(width / 4));
+        let room = width.saturating_sub(margin.len() + 2 + cells(&figures));
+        let name = clipped(&self.name.content, room);
+        let gap = if name.is_empty() || cells(&name) == room { "" } else { " " };
+        let left = room - cells(&name) - gap.len();
+        let detail = padded(if left < 5 { "" } else { &self.detail }, left);
+        let detail_style = if name.is_empty() { theme.warn } else { theme.faint };
+        let (name, detail) =
+            (Span::styled(name, self.name.style), Span::styled(format!("{gap}{detail}"), detail_style));
+        Line::from_iter([Span::raw(margin), self.mark, Span::raw(" "), name, detail, Span::raw(figures)])
+    }
+}
