@@ -141,7 +141,8 @@ impl ToolUse {
         let word = |(name, value): (&String, &Value)| match value {
             _ if name == "newspaper_id" => None,
             Value::Array(items) if name.ends_with("_ids") => Some(count(items.len(), "id", "ids")),
-            Value::String(text) => Some(text.trim_start_matches("https://").to_owned()),
+            Value::String(text) if name == "url" => text.rsplit('/').find(|part| !part.is_empty()).map(String::from),
+            Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
             other => Some(format!("{name}={other}")),
         };
         arguments.iter().filter_map(word).collect::<Vec<_>>().join(", ")

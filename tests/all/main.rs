@@ -1,1 +1,10 @@
-fn main() {}
+//! Tests of the real binary. They are one program, so that they link once.
+
+// A helper that can't do its part should fail its test on the spot.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod app;
+mod architecture;
+mod commands;
+mod support;
+mod terminal;

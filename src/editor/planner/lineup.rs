@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
+use super::intent::find;
 use super::results::{Headline, discovered, ids};
 use super::reviewer::is_approval;
 use super::script::{Ask, Script, Step};
 use crate::editor::habits::Fix;
-use crate::types::text::count;
 use crate::types::{Placement, Treatment};
 
 /// The press takes the question to the reader after this many denials.
@@ -81,7 +81,7 @@ impl Lineup {
         if script.offers("validate_and_finalize") {
             let validation = script.call("validate_and_finalize", json!({"newspaper_id": paper}))?;
             if let Err(problem) = validation.result {
-                let needed = super::intent::find(r"needs (\d+) stor", problem).and_then(|count| count.parse().ok());
+                let needed = find(r"needs (\d+) stor", problem).and_then(|count| count.parse().ok());
                 let Some(needed) = needed.filter(|_| !self.spare.is_empty()) else {
                     return validation.needed().map(String::from);
                 };
@@ -103,7 +103,12 @@ impl Lineup {
         let published =
             script.call("publish_newspaper", json!({"newspaper_id": paper, "delivery_method": delivery}))?;
         let review = match denials.first() {
-            Some(first) => format!("\n\nThe reviewer sent it back {}. {first}", count(denials.len(), "time", "times")),
+            Some(first) => {
+                let habit =
+                    find(r#"["“]([^"”]+)["”]"#, first).map(|habit| format!(", for \"{habit}\"")).unwrap_or_default();
+                let times = if denials.len() == 1 { "once".into() } else { format!("{} times", denials.len()) };
+                format!("\n\nThe reviewer sent it back {times}{habit}.")
+            }
             None if script.offers("chat") => " The reviewer approved it at once.".into(),
             None => String::new(),
         };
