@@ -8,10 +8,10 @@ use anyhow::{Result, anyhow, bail};
 use super::Sitting;
 use crate::agent::Profile;
 use crate::mcp::{self, Configured, Endpoint, Era, Guest, Invitation, Server};
-use crate::servers::{Bureau, Deputy, basic, preferences, reviewer, smart};
+use crate::servers::{Bureau, Deputy, basic, info, preferences, reviewer, smart};
 use crate::trace::Purpose;
 
-pub const OUR_SERVERS: [&str; 5] = ["basic", "smart", "news", "preference-tools", "preference-agent"];
+pub const OUR_SERVERS: [&str; 6] = ["basic", "smart", "news", "preference-tools", "preference-agent", "info"];
 
 #[derive(Clone)]
 pub struct Roster {
@@ -55,6 +55,7 @@ impl Roster {
             "preference-agent" => {
                 reviewer::server(bureau, self.deputy("reviewer", Profile::shipped("3", "reviewer.toml")?, era))
             }
+            "info" => info::server(bureau),
             _ => bail!("there is no server `{name}`; use one of {}, or add it to mcp.json", self.names().join(", ")),
         })
     }

@@ -4,6 +4,7 @@
 pub mod basic;
 mod bureau;
 mod deputy;
+pub mod info;
 mod interests;
 pub mod preferences;
 mod press;

@@ -1,0 +1,137 @@
+//! `info`: the weather, the web, the headlines and the time. Every result stays in the context for the rest
+//! of the conversation, so each is cut to what an answer needs, and says when it left something out.
+
+use anyhow::Result;
+use jiff::ZonedDateTime;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Bureau, bounded};
+use crate::mcp::{Call, NoArguments, Resource, Server, Tool};
+use crate::news::Newsroom;
+use crate::services::headlines::{Headline, headlines};
+use crate::services::search::{self, WebResult};
+use crate::services::weather::{self, Alert};
+use crate::types::text::{count, first_words, one_line};
+
+const ALERTS: usize = 6;
+const RESULTS: usize = 5;
+const HEADLINES: usize = 8;
+
+pub fn server(bureau: &Bureau) -> Server {
+    let room = &bureau.room;
+    let tools = [
+        Tool::new("get_forecast", "A city's weather, now and for each day from today.", room, forecast),
+        Tool::new("get_alerts", "Weather alerts in force in a US state.", room, alerts),
+        Tool::new("search_web", "Search the web.", room, search_web),
+        Tool::new("get_news", "Today's top headlines, or those on a topic.", room, news),
+        Tool::new("get_current_time", "The reader's date, time and time zone.", room, time),
+    ];
+    let room = room.clone();
+    let today = Resource::text("time://today", "The date, zone and home city", "text/plain", move |_| Ok(today(&room)));
+    Server::new("info", tools.map(Tool::read_only).into()).with_resources(vec![today])
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Where {
+    city: String,
+    /// 1-7
+    days: Option<usize>,
+}
+
+async fn forecast(room: Newsroom, _: Call, Where { city, days }: Where) -> Result<String> {
+    let days = bounded(days, 3, 7)?;
+    let place = weather::place(&room.config, &room.net, &city).await?;
+    let forecast = weather::forecast(&room.config, &room.net, &place, days).await?;
+    let mut lines = vec![format!("Weather in {place}")];
+    lines.extend(forecast.describe_now().map(|now| format!("Now: {now}")));
+    lines.extend(forecast.days.iter().map(|day| format!("{}: {}", day.date.strftime("%a %F"), forecast.describe(day))));
+    lines.push(weather::ATTRIBUTION.into());
+    Ok(lines.join("\n"))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct State {
+    state: String,
+}
+
+async fn alerts(room: Newsroom, _: Call, State { state }: State) -> Result<String> {
+    let (alerts, state) = (weather::alerts_in(&room.config, &room.net, &state).await?, one_line(&state));
+    let line = |alert: &Alert| match &alert.area {
+        Some(area) => format!("{} ({})", alert.line(), clipped(area, 10)),
+        None => alert.line(),
+    };
+    Ok(match alerts.len() {
+        0 => format!("No weather alerts are in force in {state}."),
+        all => {
+            let shown = if all > ALERTS { format!("; the gravest {ALERTS}") } else { String::new() };
+            listed(format!("{} in {state}{shown}", count(all, "alert", "alerts")), alerts.iter().take(ALERTS).map(line))
+        }
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Query {
+    query: String,
+}
+
+async fn search_web(room: Newsroom, _: Call, Query { query }: Query) -> Result<String> {
+    let (results, query) = (search::web(&room.config, &room.net, &query).await?, one_line(&query));
+    let line = |result: &WebResult| {
+        format!("{} <{}> {}", clipped(&result.title, 16), result.url, clipped(&result.snippet, 24)).trim_end().into()
+    };
+    Ok(match results.is_empty() {
+        true => format!("The search ran, and found nothing for \"{query}\"."),
+        false => listed(format!("Web results for \"{query}\""), results.iter().take(RESULTS).map(line)),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Topic {
+    topic: Option<String>,
+}
+
+/// Google's links are left out: each is an opaque redirect that is many times as long as its headline.
+async fn news(room: Newsroom, _: Call, Topic { topic }: Topic) -> Result<String> {
+    let topic = topic.as_deref().map(one_line).filter(|topic| !topic.is_empty());
+    let found = headlines(&room.config, &room.net, topic.as_deref()).await?;
+    let zone = room.clock.now().time_zone().clone();
+    let line = |headline: &Headline| {
+        let day = headline.published.map(|at| at.to_zoned_datetime(zone.clone()).strftime("%-d %b").to_string());
+        let credit: Vec<_> = [headline.outlet.clone(), day].into_iter().flatten().collect();
+        let title = clipped(&headline.title, 24);
+        if credit.is_empty() { title } else { format!("{title} ({})", credit.join(", ")) }
+    };
+    let about = topic.map(|topic| format!(" on \"{topic}\"")).unwrap_or_default();
+    Ok(match found.is_empty() {
+        true => format!("Google News has no headlines{about}."),
+        false => listed(format!("Top headlines{about}, from Google News"), found.iter().take(HEADLINES).map(line)),
+    })
+}
+
+async fn time(room: Newsroom, _: Call, _: NoArguments) -> Result<String> {
+    let now = room.clock.now();
+    Ok(format!("It is {} ({}).", now.strftime("%H:%M on %A %F"), zone(&now)))
+}
+
+/// With this in its context a model can resolve "tomorrow at 2 PM" without a call. It leaves out the hour,
+/// so that it changes, and is sent again, only once a day.
+fn today(room: &Newsroom) -> String {
+    let now = room.clock.now();
+    let city = room.config.settings.city.as_deref().map(one_line).filter(|city| !city.is_empty());
+    let home = city.map(|city| format!("\nHome city: {city}")).unwrap_or_default();
+    format!("Today is {} ({}).{home}", now.strftime("%A %F"), zone(&now))
+}
+
+fn zone(now: &ZonedDateTime) -> String {
+    now.time_zone().iana_name().map_or_else(|| format!("UTC{}", now.offset()), String::from)
+}
+
+fn listed(heading: String, lines: impl Iterator<Item = String>) -> String {
+    lines.fold(heading + ":", |text, line| format!("{text}\n- {line}"))
+}
+
+fn clipped(text: &str, words: usize) -> String {
+    let (whole, start) = (one_line(text), first_words(&one_line(text), words));
+    if start == whole { whole } else { start + "…" }
+}
