@@ -68,6 +68,16 @@ impl Desk {
         let (server, span) = (self.profile.servers[0].get_ref().clone(), self.log.span("user"));
         self.call(&server, tool, &arguments, &span).await.unwrap()
     }
+
+    /// Starts a brief with this many stories in a section "News". Returns its ID, and every discovered content ID.
+    pub async fn drafted(&mut self, stories: usize) -> (String, Vec<String>) {
+        let found = self.tool("discover_stories", json!({})).await.text;
+        let ids: Vec<_> = found.split_whitespace().filter(|word| word.starts_with("cnt_")).map(String::from).collect();
+        let id = self.tool("create_newspaper", json!({"title": "A Test"})).await.galley.unwrap().edition.id;
+        let cluster = json!({"newspaper_id": id, "section": "News", "content_ids": ids[..stories]});
+        assert!(!self.tool("add_content_cluster", cluster).await.failed);
+        (id, ids)
+    }
 }
 
 impl Scene {

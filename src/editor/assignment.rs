@@ -79,15 +79,14 @@ where
         for (index, prompt) in std::mem::take(&mut round) {
             let name = pieces[index].name();
             match replies.next().unwrap_or_else(|| Err("no reply".to_owned())) {
-                Err(error) => note(format!("{name}: not written ({}); using the extractive version", one_line(&error))),
+                Err(error) => {
+                    note(format!("Not written, so using the extractive version: {name} ({})", one_line(&error)))
+                }
                 Ok(reply) => match blocking(&pieces[index], move |piece| piece.check(&reply)).await {
-                    Some(Ok(copy)) => {
-                        note(format!("{name}: passed the copy desk"));
-                        passed[index] = Some(copy);
-                    }
+                    Some(Ok(copy)) => passed[index] = Some(copy),
                     failed => {
                         let faults = failed.and_then(Result::err).unwrap_or_default();
-                        note(format!("{name}: failed the copy desk ({}); {next_step}", Fault::list(&faults)));
+                        note(format!("Failed the copy desk, {next_step}: {name} ({})", Fault::list(&faults)));
                         round.push((index, prompt.again(&faults)));
                     }
                 },
@@ -208,7 +207,7 @@ mod tests {
             let (copy, rounds, notes) = run(&[planted()], &[Ok(reply), Ok(reply)]).await;
             assert_eq!(copy, [extractive(&planted())]);
             assert!(rounds[1][0].user.contains(fault), "{}", rounds[1][0].user);
-            assert!(notes.contains("asking once more") && notes.ends_with("using the extractive version"));
+            assert!(notes.contains("asking once more") && notes.contains("using the extractive version"));
         }
     }
 
@@ -225,7 +224,7 @@ mod tests {
         let (copy, rounds, notes) = run(&stories, &[Err("rate limit")]).await;
         assert_eq!(copy, [Writeup::default(), extractive(&stories[1]), extractive(&ferry())]);
         assert_eq!((rounds.len(), rounds[0].len()), (1, 1));
-        assert!(notes.contains("not written (rate limit)"));
+        assert!(notes.contains("Not written") && notes.contains("(rate limit)"));
     }
 
     #[tokio::test]

@@ -1,0 +1,5 @@
+//! Whole runs, from a typed line to a paper.
+
+mod models;
+mod review;
+mod workflows;

@@ -1,0 +1,109 @@
+use crossterm::event::KeyEventKind;
+use serde_json::json;
+
+use super::*;
+use crate::desk::Job;
+use crate::desk::testing::accept;
+use crate::tui::commands::TABLE;
+use crate::types::{Answer, Form};
+
+fn job(effects: Vec<Effect>) -> Option<Job> {
+    errands(effects).into_iter().find_map(|errand| if let Errand::Run { job, .. } = errand { Some(job) } else { None })
+}
+
+fn quits(effects: Vec<Effect>) -> bool {
+    effects.iter().any(|effect| matches!(effect, Effect::Quit))
+}
+
+#[tokio::test]
+async fn a_released_key_types_nothing_and_a_paste_is_one_edit() {
+    let (mut app, _bench) = app().await;
+    app.update(Input::Terminal(Event::Key(KeyEvent::new_with_kind(
+        KeyCode::Char('x'),
+        KeyModifiers::NONE,
+        KeyEventKind::Release,
+    ))));
+    assert!(app.update(Input::Terminal(Event::Paste("one\r\ntwo\u{1b}\r".into()))).is_empty());
+    assert_eq!(job(app.keys("Enter")), Some(Job::Say("one\ntwo".into())));
+}
+
+#[tokio::test]
+async fn commands_complete_and_the_history_keeps_what_was_being_typed() {
+    let (mut app, _bench) = app().await;
+    assert_eq!(job(app.enter("/br")), Some(Job::Brief { stories: None }));
+    app.type_text("/sty");
+    app.keys("Tab Down Tab");
+    assert_eq!(app.prompt.text(), "/style detailed ");
+    app.keys("Up");
+    assert_eq!(app.prompt.text(), "/brief");
+    app.keys("Down");
+    assert_eq!(app.prompt.text(), "/style detailed ");
+}
+
+#[tokio::test]
+async fn ctrl_c_cancels_a_run_and_quits_only_when_idle() {
+    let (mut app, _bench) = app().await;
+    app.enter("/brief");
+    assert!(job(app.enter("And this")).is_none() && app.prompt.text() == "And this");
+    assert!(matches!(errands(app.keys("Ctrl+C"))[..], [Errand::Cancel(_)]));
+    app.update(Input::Idle(app.tab().id, Vec::new()));
+    assert!(!quits(app.keys("Ctrl+C")) && app.prompt.text().is_empty());
+    assert!(quits(app.keys("Ctrl+C")));
+}
+
+#[tokio::test]
+async fn a_clickers_keys_never_quit_or_start_anything() {
+    let (mut app, _bench) = after_three_briefs().await;
+    assert!(app.keys("PageDown PageUp F5 . Esc Esc Esc . F5 PageDown Esc").is_empty());
+}
+
+#[tokio::test]
+async fn no_key_and_no_name_has_two_meanings() {
+    let commands = || TABLE.iter().flat_map(|(_, commands)| *commands);
+    let mut all: Vec<_> =
+        commands().flat_map(|each| each.keys.iter().copied().chain(each.usage.split(' ').next())).collect();
+    all.sort_unstable();
+    assert_eq!(all.windows(2).find(|pair| pair[0] == pair[1]), None);
+}
+
+#[tokio::test]
+async fn each_session_keeps_its_panes_when_the_user_switches_away() {
+    let (mut app, _bench) = after_three_briefs().await;
+    let first = app.screen_text(80, 24);
+    app.keys("F2");
+    app.enter("/session 3");
+    assert!(app.screen_text(80, 24).contains("The reviewer sent it back"));
+    app.keys("F1");
+    assert_eq!(app.screen_text(80, 24), first);
+}
+
+#[tokio::test]
+async fn the_trace_folds_and_the_inspector_searches_and_copies() {
+    let (mut app, _bench) = after_three_briefs().await;
+    app.keys("F2 Tab z g");
+    assert!(app.screen_text(100, 40).contains("▸ sampling x3"));
+    app.keys("Left");
+    assert!(!app.screen_text(100, 40).contains("discover_stories"));
+    app.keys("Left Down Enter / t o p i c s Enter");
+    assert!(app.screen_text(100, 40).contains("topics: "));
+    let copied =
+        app.keys("y").into_iter().find_map(|effect| if let Effect::Copy(text) = effect { Some(text) } else { None });
+    assert!(copied.unwrap().starts_with("discover_stories, "));
+}
+
+#[tokio::test]
+async fn a_form_is_accepted_only_when_it_is_right_and_can_be_declined_or_cancelled() {
+    let (mut app, _bench) = after_three_briefs().await;
+    let properties = json!({"n": {"type": "integer"}, "ok": {"type": "boolean"}, "tags": {"type": "array", "items": {"enum": ["a", "b"]}}});
+    let form = Form { message: "Well?".into(), schema: json!({"properties": properties, "required": ["n"]}) };
+    let mut answer = |keys: &str| {
+        app.update(Input::Asked(app.tab().id, app.scene().nodes[0].span, form.clone()));
+        errands(app.keys(keys))
+            .into_iter()
+            .find_map(|errand| if let Errand::Answer(.., answer) = errand { Some(answer) } else { None })
+    };
+    let corrected = "x Enter Enter Enter Backspace 7 Enter Right Enter Right Space Enter";
+    assert_eq!(answer(corrected), Some(accept(json!({"n": 7, "ok": false, "tags": ["b"]}))));
+    assert_eq!(answer("Up Right Enter"), Some(Answer::Decline));
+    assert_eq!(answer("Esc"), Some(Answer::Cancel));
+}

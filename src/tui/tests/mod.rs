@@ -1,0 +1,97 @@
+//! The app, driven by key presses and read from a test terminal.
+
+mod keys;
+mod screens;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+
+use super::app::App;
+use super::messages::{Effect, Errand, Input, Status};
+use super::view;
+use crate::agent::Profile;
+use crate::desk::testing::Bench;
+use crate::trace::{self, Log};
+
+pub async fn app() -> (App, Bench) {
+    let bench = Bench::workshop().await;
+    let app = App::new(Status::of(&bench.sitting), &bench.sitting.room.config, &Arc::new(Profile::load("1").unwrap()))
+        .unwrap();
+    (app, bench)
+}
+
+/// A real brief's log, with one millisecond between events so that screens are the same every time.
+pub async fn recorded(bench: &Bench, session: &str) -> Log {
+    let mut desk = bench.desk(session);
+    desk.typed("/brief").await;
+    let shown = desk
+        .log
+        .events_from(0)
+        .into_iter()
+        .filter(|event| event.what.is_step() || matches!(event.what, trace::What::Block(_)));
+    Log::resume(shown.zip(0..).map(|(event, at)| trace::Event { at, ..(*event).clone() }))
+}
+
+/// The app after a brief under each session.
+pub async fn after_three_briefs() -> (App, Bench) {
+    let (mut app, bench) = app().await;
+    for tab in &mut app.tabs {
+        tab.show(recorded(&bench, &tab.profile.id).await);
+    }
+    app.tick(Instant::now());
+    (app, bench)
+}
+
+impl App {
+    /// Presses keys by name, such as "F2 Esc z Ctrl+C".
+    pub fn keys(&mut self, names: &str) -> Vec<Effect> {
+        names.split(' ').flat_map(|name| self.update(Input::Terminal(Event::Key(key(name))))).collect()
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        text.chars().for_each(|letter| drop(self.update(Input::Terminal(Event::Key(KeyCode::Char(letter).into())))));
+    }
+
+    pub fn enter(&mut self, line: &str) -> Vec<Effect> {
+        self.type_text(line);
+        self.keys("Enter")
+    }
+
+    pub fn screen_text(&mut self, width: u16, height: u16) -> String {
+        self.tick(Instant::now());
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(|frame| view::draw(frame, self)).unwrap();
+        let rows = terminal.backend().buffer().content.chunks(width.into());
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+    }
+}
+
+fn key(name: &str) -> KeyEvent {
+    if let Some(letter) = name.strip_prefix("Ctrl+") {
+        return KeyEvent::new(
+            KeyCode::Char(letter.chars().next().unwrap().to_ascii_lowercase()),
+            KeyModifiers::CONTROL,
+        );
+    }
+    use KeyCode::*;
+    let named = [Enter, Esc, Tab, BackTab, Up, Down, Left, Right, PageUp, PageDown, Home, End, Backspace];
+    let code =
+        match (named.into_iter().find(|code| format!("{code:?}") == name), name.strip_prefix('F').map(str::parse)) {
+            (Some(code), _) => code,
+            (_, Some(Ok(number))) => F(number),
+            _ if name == "Space" => Char(' '),
+            _ => Char(name.chars().next().unwrap()),
+        };
+    code.into()
+}
+
+fn errands(effects: Vec<Effect>) -> Vec<Errand> {
+    effects
+        .into_iter()
+        .filter_map(|effect| if let Effect::Backstage(errand) = effect { Some(errand) } else { None })
+        .collect()
+}
