@@ -28,7 +28,7 @@ impl Terminal {
         home.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         let child = pty.slave.spawn_command(command).unwrap();
 
-        let seen = Arc::new(Mutex::new((vt100::Parser::new(rows, cols, 0), 0)));
+        let seen = Arc::new(Mutex::new((vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0), 0)));
         let (mut output, screen) = (pty.master.try_clone_reader().unwrap(), seen.clone());
         std::thread::spawn(move || {
             let mut bytes = [0; 8192];
