@@ -85,6 +85,11 @@ impl Edition {
         }
     }
 
+    pub fn unlink(&mut self, urls: &[String]) {
+        let articles = self.sections.iter_mut().flat_map(|section| &mut section.articles);
+        articles.for_each(|article| article.related.retain(|link| !urls.contains(&link.url)));
+    }
+
     /// Links the named articles to one another, both ways.
     pub fn link(&mut self, name: &str, others: &[String]) -> Result<()> {
         let mut all: Vec<_> = self.sections.iter_mut().flat_map(|section| &mut section.articles).collect();

@@ -8,6 +8,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 
 use super::press::name_missing;
+use crate::editor::habits::Fix;
 use crate::mcp::{Call, Output};
 use crate::model::Meter;
 use crate::news::Newsroom;
@@ -77,6 +78,11 @@ impl Bureau {
             bail!("{id} is published, and can't be changed; create a new one");
         }
         self.draft(id)
+    }
+
+    /// Every fix that the reviewer has asked of this draft.
+    pub fn fixes(&self, id: &str) -> Result<Vec<Fix>> {
+        Ok(self.room.archive.verdicts(id)?.iter().flat_map(|verdict| Fix::find_all(&verdict.text)).collect())
     }
 
     /// Changes a draft. The model is told what `change` returns, and the host is shown the paper.

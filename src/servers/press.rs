@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Bureau, Mode, confirm};
 use crate::mcp::{Call, Output};
+use crate::memory::stems;
 use crate::paper::mail::Mailer;
 use crate::paper::post::{Posted, post};
 use crate::paper::{Writeup, page};
@@ -63,7 +64,7 @@ impl Bureau {
             summary: writeup.summary,
             pull_quote: writeup.pull_quote,
             key_points: writeup.key_points,
-            tags: story.topics.clone(),
+            tags: distinct(&story.topics),
             also: pick.also,
             follows: pick.follows,
             reason: pick.reason,
@@ -117,6 +118,15 @@ impl Bureau {
             Posted::Earlier => "It was mailed before, and is not sent twice.".into(),
         })
     }
+}
+
+/// The tags that say something new: "Space" adds nothing beside "space exploration".
+fn distinct(tags: &[String]) -> Vec<String> {
+    let words: Vec<_> = tags.iter().map(|tag| stems(tag)).collect();
+    let within = |own: &Vec<String>| {
+        words.iter().any(|other| other.len() > own.len() && own.iter().all(|word| other.contains(word)))
+    };
+    tags.iter().zip(&words).filter(|(_, own)| !within(own)).map(|(tag, _)| tag.clone()).collect()
 }
 
 /// A title as plain words on one line.

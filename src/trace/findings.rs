@@ -6,19 +6,21 @@ use crate::types::text::thousands;
 /// A saving below this share is called small.
 const SMALL: f64 = 0.25;
 
-/// A heading, then a row for each run: input by caller, output, calls, cost and time. It fits 76 columns.
+/// A heading, then a row for each run: input by caller, output, requests, tool calls, cost and time. It fits 76 columns.
 pub fn figures(runs: &[(&str, &Ledger)]) -> Vec<String> {
-    let row = |name: &str, [agent, sampling, review, output, calls, cost, time]: [String; 7]| {
-        format!("{name:<10.10}{agent:>8}{sampling:>9}{review:>9}{output:>8}{calls:>12}{cost:>11}{time:>9}")
+    let row = |name: &str, [agent, sampling, review, output, requests, calls, cost, time]: [String; 8]| {
+        format!("{name:<9.9}{agent:>8}{sampling:>9}{review:>9}{output:>7}{requests:>9}{calls:>6}{cost:>11}{time:>8}")
     };
     let cost = if runs.iter().any(|(_, run)| run.charged > 0.0 || run.unpriced) { "cost" } else { "would cost" };
-    let heading = row("", ["agent", "sampling", "reviewer", "output", "model/tool", cost, "time"].map(String::from));
+    let heading =
+        row("", ["agent", "sampling", "reviewer", "output", "requests", "calls", cost, "time"].map(String::from));
     let rows = runs.iter().map(|(name, run)| {
         let [agent, sampling, review] = [run.agent, run.sampling, run.review].map(|total| thousands(total.input));
-        let calls = format!("{}/{}", run.agent.calls + run.sampling.calls + run.review.calls, run.tool_calls);
+        let [requests, calls] =
+            [run.agent.calls + run.sampling.calls + run.review.calls, run.tool_calls].map(thousands);
         let cost = run.cost().map_or("unknown".into(), |cost| format!("${cost:.4}"));
         let time = format!("{:.1} s", run.elapsed as f64 / 1_000.0);
-        row(name, [agent, sampling, review, thousands(run.total_output()), calls, cost, time])
+        row(name, [agent, sampling, review, thousands(run.total_output()), requests, calls, cost, time])
     });
     [heading].into_iter().chain(rows).collect()
 }

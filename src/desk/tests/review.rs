@@ -29,7 +29,7 @@ async fn the_first_draft_is_denied_for_the_readers_habit_then_revised_and_approv
     let scene = Bench::workshop().await.run("3", "/brief").await;
     assert_eq!(verdicts(&scene), ["DENIED", "APPROVED"]);
     assert!(scene.results_of("chat")[0].contains("\"No startup funding rounds in the morning\""));
-    assert!(scene.paper().articles().all(|article| !article.title.contains("funding round")));
+    assert!(!crate::paper::plain::render(&scene.paper()).contains("funding round"));
     // Seven stories, and one more for the gap: nothing that stayed was sampled again.
     assert_eq!((scene.paper().articles().count(), scene.ledger.sampling.calls), (7, 8));
     assert!(scene.ledger.review.input > 0 && scene.ledger.peak().total() <= 3_500);

@@ -6,7 +6,10 @@
 
 use serde_json::Value;
 
+use crate::types::text::word_count;
 use crate::types::{Message, Request, Role, ToolCall};
+
+const LONGEST_ANSWER: usize = 15;
 
 pub type Step<T> = Result<T, Move>;
 
@@ -36,10 +39,11 @@ pub struct Done<'a> {
 impl<'a> Script<'a> {
     pub fn of(request: &'a Request) -> Self {
         let messages = &request.messages[..];
-        // What the user says after a question of ours is its answer, not a new task.
+        // A few words after a question of ours are its answer, not a new task.
         let answers = |index: usize| {
             let before = messages[..index].iter().rfind(|message| message.role != Role::Resource);
             before.is_some_and(|message| message.role == Role::Assistant && message.text.ends_with('?'))
+                && word_count(&messages[index].text) <= LONGEST_ANSWER
         };
         match (0..messages.len()).rfind(|index| messages[*index].role == Role::User && !answers(*index)) {
             Some(start) => Self { request, task: &messages[start].text, ahead: &messages[start + 1..] },

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::editor::assignment::writeups;
+use crate::editor::habits::Fix;
 use crate::mcp::{Call, Output};
 use crate::memory::Relation;
 use crate::paper::Writeup;
@@ -62,6 +63,7 @@ pub async fn add_cluster(bureau: Bureau, call: Call, cluster: Cluster) -> Result
     let mut new = new.into_iter();
     let mut articles: Vec<_> = stories.iter().filter_map(|story| kept(story).or_else(|| new.next())).collect();
 
+    let struck = struck_out(&bureau, &draft.id)?;
     bureau.edit(&cluster.newspaper_id, |draft| {
         let usual = if draft.wants_lead_in(&section) { Placement::Lead } else { Placement::Standard };
         let held = draft.section_index(&section).and_then(|index| draft.sections[index].articles.first());
@@ -71,9 +73,17 @@ pub async fn add_cluster(bureau: Bureau, call: Call, cluster: Cluster) -> Result
             stories => format!("{section}: {}.", count(stories, "story", "stories")),
         };
         draft.set_section(&section, articles);
+        draft.unlink(&struck);
         name_missing(draft, bureau.room.archive.missing()?);
         Ok(told)
     })
+}
+
+/// The links of the stories that the reviewer has had removed, so that none comes back as related reading.
+fn struck_out(bureau: &Bureau, id: &str) -> Result<Vec<String>> {
+    let removed =
+        bureau.fixes(id)?.into_iter().filter_map(|fix| if let Fix::Remove(id) = fix { Some(id) } else { None });
+    removed.filter_map(|id| bureau.room.archive.story(&id).transpose()).map(|story| Ok(story?.url)).collect()
 }
 
 /// A paper has one lead, so `lead` goes to the first article and the others stand beside it.

@@ -91,6 +91,7 @@ pub async fn element(bureau: Bureau, call: Call, addition: Addition) -> Result<O
         let mut seen = BTreeSet::new();
         for article in draft.articles_at(&element.place) {
             let further = [article.link()].into_iter().chain(article.also.clone()).chain(article.follows.clone());
+            let further = further.chain(article.related.clone());
             element.links.extend(further.filter(|link| seen.insert(link.url.clone())));
         }
     }

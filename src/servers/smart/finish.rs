@@ -85,8 +85,7 @@ fn hold_to(standard: Standard, draft: &Edition) -> Result<()> {
 /// The house standard, but never more stories than were sound, or than the reader wants.
 fn standard(bureau: &Bureau, draft: &Edition) -> Result<Standard> {
     let room = &bureau.room;
-    let fixes: Vec<_> =
-        room.archive.verdicts(&draft.id)?.iter().flat_map(|verdict| Fix::find_all(&verdict.text)).collect();
+    let fixes = bureau.fixes(&draft.id)?;
     let sound = room
         .archive
         .note(LAST_FOUND)?

@@ -72,7 +72,7 @@ pub fn progress(share: f64, width: usize) -> String {
     "█".repeat(done) + &"░".repeat(width - done)
 }
 
-/// Each session's context, request by request, on one scale. A curve ends in its session's name.
+/// Each session's context, request by request, on one scale. A curve ends in its session's name and size.
 pub fn curves(frame: &mut Frame, area: Rect, runs: &[(String, &Ledger)], theme: &Theme) {
     let points = |ledger: &Ledger| -> Vec<(f64, f64)> {
         (1..).zip(&ledger.curve).map(|(n, parts)| (f64::from(n), parts.total().into())).collect()
@@ -109,13 +109,14 @@ pub fn curves(frame: &mut Frame, area: Rect, runs: &[(String, &Ledger)], theme: 
     let mut taken: Vec<Rect> = Vec::new();
     for (index, ((name, _), points)) in runs.iter().zip(&data).enumerate() {
         let Some((request, tokens)) = points.last() else { continue };
-        let width = (cells(name) as u16).min(plot.width);
+        let name = format!("{name}: {}", thousands(*tokens as u32));
+        let width = (cells(&name) as u16).min(plot.width);
         let x = plot.x + ((request - 1.0) / (requests - 1) as f64 * f64::from(plot.width - 1)) as u16;
         let y = plot.bottom() - 1 - (tokens / f64::from(top) * f64::from(plot.height - 1)).round() as u16;
         let spot = |y: u16| Rect { x: (x + 1).saturating_sub(width).max(plot.x), y, width, height: 1 };
         let rows = (plot.y..y).rev().chain(y + 1..plot.bottom());
         if let Some(free) = rows.map(spot).find(|spot| taken.iter().all(|other| !other.intersects(*spot))) {
-            frame.render_widget(Paragraph::new(name.as_str()).style(style(index)), free);
+            frame.render_widget(Paragraph::new(name).style(style(index)), free);
             taken.push(free);
         }
     }

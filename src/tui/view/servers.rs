@@ -40,7 +40,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 padded(&tool.spec.name, 28.min(width / 2)),
                 tool.tokens
             );
-            let description = clipped(&tool.spec.description, width.saturating_sub(38));
+            let description = clipped(&tool.spec.description, width.saturating_sub(39));
             let style = if tool_rows.len() == *cursor { theme.selected } else { Style::new() };
             tool_rows.push(lines.len());
             lines.push(Line::from_iter([
