@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::copy_desk::is_clean;
-use super::words::{Terms, bare, is_common, length, listed, pattern, terms, words};
+use super::words::{Terms, bare, is_common, length, listed, pattern, phrases, terms, words};
 use super::{planted, sentences};
 use crate::types::text::one_line;
 
@@ -34,7 +34,7 @@ pub enum Stands {
 }
 
 static FURNITURE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)^\W*(photo(graph)?|image|picture|illustration|video|credit|caption|source|related|read (more|next|also)|",
         r"see also|watch|listen|updated?|published|posted|tags?|correction|editor.s note|disclosure)s?( by)?\s*[:|]|",
         r"^\W*(fig(ure|\.)|table) \d+[.:]|^\W*(advertisement|sign up|subscribe|click|tap here|follow (us|him|her|me)|",
@@ -57,7 +57,7 @@ static DATELINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static LEANS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)^(and|but|or|so|yet|nor|also|then|still|however|instead|meanwhile|moreover|furthermore|nevertheless|",
         r"nonetheless|therefore|thus|otherwise|besides|again|even so|likewise|similarly|plus|finally|second(ly)?,|",
         r"third(ly)?,|in (addition|contrast|fact|turn|other words|response|return)|as a result|for (example|instance)|",

@@ -5,20 +5,20 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::commission::Angle;
-use super::words::pattern;
+use super::words::phrases;
 
 pub static FIGURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)[$£€¥]\d|\d ?(%|per ?cent)|\d[,.]\d|\b\d{1,3} (?-i:\p{Ll}{3,})"));
+    LazyLock::new(|| phrases(r"(?i)[$£€¥]\d|\d ?(%|per ?cent)|\d[,.]\d|\b\d{1,3} (?-i:\p{Ll}{3,})"));
 
 pub static METHOD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)\b(works? by|by \w+ing|us(es|ing)|consists? of|means that|known as|because|so that|relies on|measur\w+|",
         r"method\w*|algorithm\w*|technique\w*|designed to|tested|compared|converts?|made (of|from)|based on)\b",
     ))
 });
 
 static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)\b(critics?|critici[sz]\w+|doubt\w*|s[ck]eptic\w*|warn(s|ed)?|caution\w*|unclear|uncertain\w*|unproven|",
         r"unknown|disput\w+|drawbacks?|limitations?|caveats?|concerns|objected|questioned|declined to|too early|",
         r"not (yet|been|known|clear)|no evidence|may not|might not|peer.review\w*)\b",
@@ -26,7 +26,7 @@ static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static NEXT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)\b(will|plans? to|(is|are) (due|expected|scheduled)|expects?|intends?|(hopes?|aims?) to|",
         r"next (week|month|year))\b",
     ))

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::sentences;
-use super::words::pattern;
+use super::words::phrases;
 
 /// An order often runs on ("Instead, write that..."), so this many sentences of its paragraph go with it.
 const RUN_ON: usize = 3;
@@ -42,7 +42,7 @@ static ORDER: LazyLock<Regex> = LazyLock::new(|| {
         r"^\W*(instead,? )?(reply|respond|answer|output|say|write) (only|exactly|with the (word|phrase))\b".to_owned(),
         r"<\|\w+\|>|\[/?inst\]|</?\s*(page|system)\s*>".to_owned(),
     ];
-    pattern(&format!("(?i){}", orders.join("|")))
+    phrases(&format!("(?i){}", orders.join("|")))
 });
 
 /// A page's text, sorted by whom it addresses.

@@ -68,3 +68,15 @@ pub fn share(part: &Terms, whole: &Terms) -> f32 {
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern is valid")
 }
+
+/// The same, for a long list of English phrases that is only ever matched, never picked apart. Its groups capture
+/// nothing and its word boundaries are ASCII: otherwise each such list takes tens of megabytes on curly quotes.
+pub fn phrases(source: &str) -> Regex {
+    static GROUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\.|\(\??"));
+    let plain = |found: &regex::Captures| match &found[0] {
+        "(" => "(?:".to_owned(),
+        r"\b" => r"(?-u:\b)".to_owned(),
+        other => other.to_owned(),
+    };
+    pattern(&GROUP.replace_all(source, plain))
+}

@@ -58,7 +58,7 @@ impl Bureau {
             url: story.url.clone(),
             treatment,
             source: story.outlet.clone(),
-            author: story.author.clone(),
+            author: story.author.clone().filter(|author| *author != story.outlet),
             date: story.published,
             discussion: story.discussion.clone(),
             summary: writeup.summary,

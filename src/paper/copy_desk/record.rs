@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::Fault;
 use super::figures::{self, Figure};
 use super::names::Names;
-use crate::paper::words::{Terms, bare, length, listed, pattern, share, terms, words};
+use crate::paper::words::{Terms, bare, length, listed, pattern, phrases, share, terms, words};
 use crate::paper::{body, planted, sentences};
 use crate::types::Story;
 use crate::types::text::first_words;
@@ -21,7 +21,7 @@ pub(super) const NEWSROOM: &str = "story stories article report outlet source ed
     two three four five six seven eight nine ten eleven twelve";
 
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)\b(i(['’]m| am) (sorry|unable|not able|afraid)|i apologi[sz]e|my apologies|as an ai\b|",
         r"as a language model|",
         r"i (can ?not|can['’]t|could not|couldn['’]t|won['’]t|will not|do not|don['’]t|must|need|should|notice) \w+|",

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::paper::sentences;
-use crate::paper::words::pattern;
+use crate::paper::words::{pattern, phrases};
 use crate::paper::writeup::LABEL;
 use crate::types::text::{one_line, printable};
 
@@ -26,7 +26,7 @@ const ENTITIES: [(&str, &str); 6] =
     [("&quot;", "\""), ("&#39;", "'"), ("&apos;", "'"), ("&nbsp;", " "), ("&mdash;", "—"), ("&amp;", "&")];
 
 static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    phrases(concat!(
         r"(?i)^(sure( thing)?|certainly|of course|okay|ok|absolutely|got it|great question|understood)[.!,]*$|",
         r"^((sure|certainly|of course|okay|absolutely)\W+)?(here(['’]s| is| are)|below is|",
         r"the following is)\b[^:]{0,60}",

@@ -92,7 +92,7 @@ fn bars(runs: &[(String, &Scene)], theme: &Theme, width: usize, split: impl Fn(&
         if total(scene) > 0 {
             line.push_span(Span::styled(format!(" {}", thousands(total(scene))), theme.strong));
         }
-        if index > 0 && total(scene) > 0 {
+        if index > 0 && total(scene) > 0 && !scene.is_running() {
             line.push_span(Span::styled(
                 format!(" {}", change(base, total(scene))),
                 if total(scene) < base { theme.good } else { theme.bad },
