@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::console::Console;
-use super::output;
 use super::setup::{self, Setup};
+use super::{output, progress};
 use crate::config::Config;
 use crate::desk::{Desk, Job, stop_signal};
 use crate::servers::Mode;
@@ -57,8 +57,8 @@ fn narrate(log: &Log) {
         match (&event.what, node) {
             // An answer is printed once it is whole.
             (What::Text { .. } | What::Block(_), _) => return,
-            (What::Progress { message, .. }, _) if !message.is_empty() => {
-                output::note(format!("    {}", crate::types::text::one_line(message)))
+            (What::Progress { done, total, message }, _) => {
+                output::note(format!("    {}", progress::in_words(*done, *total, message)))
             }
             (What::Result { .. } | What::Answer { .. } | What::Note { .. }, Some(node)) => {
                 let ((name, detail), by) = (

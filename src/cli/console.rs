@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 
 use async_trait::async_trait;
-use serde_json::Map;
+use serde_json::{Map, Value};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 
@@ -74,9 +74,23 @@ fn question(field: &Field) -> String {
         _ => field.description.clone(),
     };
     let hint = if hint.is_empty() { hint } else { format!(" ({hint})") };
-    format!(
-        "{}{hint}{}:",
-        field.title,
-        field.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default()
-    )
+    // What Enter alone gives, as it would be typed.
+    let unless_typed = match &field.default {
+        Some(default) => format!(" [{}]", as_typed(default, &field.kind)),
+        None if field.required => String::new(),
+        None => " [skip]".into(),
+    };
+    format!("{}{hint}{unless_typed}:", field.title)
+}
+
+fn as_typed(value: &Value, kind: &FieldKind) -> String {
+    match (value, kind) {
+        (Value::Bool(yes), _) => if *yes { "yes" } else { "no" }.into(),
+        (Value::Array(items), _) => items.iter().map(|item| as_typed(item, kind)).collect::<Vec<_>>().join(", "),
+        (Value::String(text), FieldKind::OneOf(choices) | FieldKind::AnyOf(choices)) => {
+            choices.iter().find(|(value, _)| value == text).map_or(text, |(_, title)| title).clone()
+        }
+        (Value::String(text), _) => text.clone(),
+        (other, _) => other.to_string(),
+    }
 }

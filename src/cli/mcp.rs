@@ -75,10 +75,17 @@ pub async fn run(Args { action }: Args, config: Config) -> Result<()> {
                 if OUR_SERVERS.contains(&server.as_str()) {
                     progress::embedding_model(&desk.sitting.room.embedder).await;
                 }
-                desk.log.forward(|event| match &event.what {
+                let remedy = match action {
+                    Action::Call { yes: true, .. } => {
+                        "it has a field with no default, so run it in a terminal without --yes"
+                    }
+                    _ => "--yes accepts confirmations",
+                };
+                desk.log.forward(move |event| match &event.what {
                     What::Note { text } => output::note(text),
+                    What::Progress { done, total, message } => output::note(progress::in_words(*done, *total, message)),
                     What::Answer { answer: Answer::Cancel, .. } => {
-                        output::note("A question went unanswered; --yes accepts confirmations.")
+                        output::note(format!("A question went unanswered; {remedy}."))
                     }
                     _ => {}
                 });
@@ -119,12 +126,15 @@ fn list(cards: &[ServerCard], common: &Common) -> Result<()> {
             Ok(version) => format!("{} ({}, MCP {version}): its tools cost {tokens} tokens", card.name, card.transport),
             Err(error) => format!("{} is not connected: {error}", card.name),
         }];
-        lines.extend(
-            card.tools.iter().map(|each| {
-                format!("  {:<28}{:>5}  {}", each.tool, each.tokens, first_words(&each.spec.description, 16))
-            }),
-        );
-        lines.extend(card.prompts.iter().map(|prompt| format!("  prompt    {}", prompt.name)));
+        let width = card.tools.iter().map(|each| each.tool.chars().count()).max().unwrap_or_default();
+        lines.extend(card.tools.iter().map(|each| {
+            format!("  {:<width$}{:>6}  {}", each.tool, each.tokens, first_words(&each.spec.description, 16))
+        }));
+        lines.extend(card.prompts.iter().map(|prompt| {
+            let argument =
+                |(name, required): &(String, bool)| if *required { format!(" {name}") } else { format!(" [{name}]") };
+            format!("  prompt    /{}{}", prompt.name, prompt.arguments.iter().map(argument).collect::<String>())
+        }));
         lines.extend(card.resources.iter().map(|uri| format!("  resource  {uri}")));
         output::line(lines.join("\n") + "\n")?;
     }

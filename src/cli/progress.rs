@@ -75,3 +75,12 @@ pub fn run(log: &Log, name: &str) -> ProgressBar {
     });
     bar
 }
+
+/// One progress report as a line. An outside server often sends figures and no words.
+pub fn in_words(done: f64, total: Option<f64>, message: &str) -> String {
+    match (one_line(message), total) {
+        (message, _) if !message.is_empty() => message,
+        (_, Some(total)) => format!("{done} of {total}"),
+        (_, None) => format!("{done} done"),
+    }
+}

@@ -67,6 +67,8 @@ impl Person for Agreeable {
 pub(super) struct Reception {
     pub sitting: Sitting,
     pub person: Arc<dyn Person>,
+    /// Leave is asked one question at a time, so that "always" answers those that wait behind it.
+    pub asking: tokio::sync::Mutex<()>,
 }
 
 #[async_trait]
@@ -83,13 +85,9 @@ impl Hospitality for Reception {
     }
 
     async fn permit(&self, guest: &Guest, tool: &str, arguments: &Value, span: &Span) -> Result<()> {
-        self.leave(
-            guest,
-            tool,
-            format!("Let {} run {tool}? It is not marked read-only.\n\n{arguments}", guest.name),
-            span,
-        )
-        .await
+        let shown = if *arguments == json!({}) { String::new() } else { format!("\n\n{arguments}") };
+        self.leave(guest, tool, format!("Let {} run {tool}? It is not marked read-only.{shown}", guest.name), span)
+            .await
     }
 
     fn budget(&self, span: &Span) -> f64 {
@@ -97,8 +95,26 @@ impl Hospitality for Reception {
     }
 }
 
+/// Choosing "no" submits the form, which the trace would show as "accepted".
+struct NoDeclines<'a>(&'a dyn Person);
+
+#[async_trait]
+impl Person for NoDeclines<'_> {
+    async fn answer(&self, form: &Form, span: SpanId) -> Answer {
+        match self.0.answer(form, span).await {
+            Answer::Accept { content } if content.get("allow") == Some(&json!("no")) => Answer::Decline,
+            answer => answer,
+        }
+    }
+
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+}
+
 /// `allowed.json`: what the user has answered "always" to, as `SERVER TOOL`.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Allowed {
     format: u32,
     always: BTreeSet<String>,
@@ -108,12 +124,16 @@ impl Reception {
     /// Asks the person's leave for something that an outside server wants: once, always, or no.
     async fn leave(&self, guest: &Guest, what: &str, message: String, parent: &Span) -> Result<()> {
         let key = format!("{} {what}", guest.name);
-        if guest.ours || self.allowed()?.always.contains(&key) {
+        if guest.ours {
+            return Ok(());
+        }
+        let _turn = self.asking.lock().await;
+        if self.allowed()?.always.contains(&key) {
             return Ok(());
         }
         let choice = json!({"type": "string", "title": "Allow", "enum": ["once", "always", "no"], "default": "once"});
         let form = Form { message, schema: json!({"type": "object", "properties": {"allow": choice}}) };
-        let Answer::Accept { content } = ask(&*self.person, form, parent).await else {
+        let Answer::Accept { content } = ask(&NoDeclines(&*self.person), form, parent).await else {
             bail!("the user did not allow this")
         };
         match content.get("allow").and_then(Value::as_str) {
@@ -128,7 +148,8 @@ impl Reception {
 
     fn allowed(&self) -> Result<Allowed> {
         let (path, Some(text)) = (self.path(), files::read_text(&self.path())?) else { return Ok(Allowed::default()) };
-        let allowed: Allowed = serde_json::from_str(&text).with_context(|| format!("can't read {}", path.display()))?;
+        let allowed: Allowed =
+            serde_json::from_str(&text).with_context(|| format!("can't read {}; mend or delete it", path.display()))?;
         ensure!(allowed.format <= 1, "{} was written by a newer copydesk; upgrade to use it", path.display());
         Ok(allowed)
     }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use crate::mcp::parse_arguments;
 use crate::servers::MAX_STORIES;
 use crate::types::Treatment;
 
@@ -54,6 +55,11 @@ impl Job {
                         stories.with_context(|| format!("/brief takes 1 to {MAX_STORIES} stories, as in /brief 5."))?,
                     ),
                 }
+            }
+            ("call", _) => {
+                let (tool, arguments) = rest.trim().split_once(' ').unwrap_or((rest.trim(), ""));
+                anyhow::ensure!(!tool.is_empty(), "Say /call SERVER TOOL, and then any arguments as a JSON object.");
+                Self::Call { server: verb.into(), tool: tool.into(), arguments: parse_arguments(arguments)?.into() }
             }
             ("compact", _) => Self::Compact,
             ("style", _) => Self::Style(

@@ -128,7 +128,8 @@ impl Desk {
     }
 
     async fn host(&self, invitations: Vec<crate::mcp::Invitation>, span: &Span) -> Host {
-        let reception = Reception { sitting: self.sitting.clone(), person: self.person.clone() };
+        let reception =
+            Reception { sitting: self.sitting.clone(), person: self.person.clone(), asking: Default::default() };
         Host::connect(invitations, Arc::new(reception), span).await
     }
 

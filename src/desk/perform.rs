@@ -162,8 +162,13 @@ impl Desk {
     }
 }
 
-/// `name=value` sets that argument. Words before any such name are the first argument.
+/// `name=value` sets that argument. Words before any such name are the first argument, unless there is
+/// exactly one word for each of several required ones.
 fn read_arguments(words: &str, prompt: &PromptOffer) -> Result<Arguments> {
+    let required = || prompt.arguments.iter().filter(|(_, required)| *required).map(|(name, _)| name.clone());
+    if required().count() > 1 && required().count() == words.split_whitespace().count() && !words.contains(['=', '"']) {
+        return Ok(required().zip(words.split_whitespace().map(String::from)).collect());
+    }
     let (mut arguments, mut current) = (Arguments::new(), prompt.arguments.first().map(|(name, _)| name.as_str()));
     for word in words.split_whitespace() {
         let named = word.split_once('=').filter(|(name, _)| prompt.arguments.iter().any(|(known, _)| known == name));

@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 
-use super::{planner, writer};
+use super::{outsider, planner, writer};
 use crate::memory::Embedder;
 use crate::model::{Listener, Model, ModelError, ModelInfo};
 use crate::types::{Message, Reply, Request, Role};
@@ -24,7 +24,8 @@ impl Model for BuiltIn {
 
     async fn complete(&self, request: &Request, _: Listener<'_>) -> Result<Reply, ModelError> {
         let (request, embedder) = (request.clone(), self.embedder.clone());
-        let think = move || match writer::answer(&request, &embedder) {
+        let think = move || match writer::answer(&request, &embedder).or_else(|| outsider::answer(&request, &embedder))
+        {
             Some(text) => Message::new(Role::Assistant, text),
             None => planner::next_move(&request, &embedder),
         };

@@ -6,6 +6,7 @@ mod beats;
 mod builtin;
 mod editorial;
 pub mod habits;
+mod outsider;
 mod planner;
 mod summarise;
 mod themes;

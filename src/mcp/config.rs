@@ -37,6 +37,9 @@ struct Entry {
     headers: BTreeMap<String, String>,
     #[serde(default)]
     disabled: bool,
+    /// Read here so that a mistyped version is reported.
+    #[serde(rename = "protocol")]
+    _era: Option<Era>,
 }
 
 pub fn read_config(path: &Path, env: &Env) -> Result<Vec<Configured>> {
@@ -77,23 +80,48 @@ fn endpoint(entry: &Value, env: &Env) -> Result<Endpoint> {
             for (name, value) in &entry.env {
                 variables.insert(name.clone(), fill_value(value)?);
             }
-            let args = entry.args.iter().map(fill_value).collect::<Result<_>>()?;
+            let args: Vec<_> = entry.args.iter().map(fill_value).collect::<Result<_>>()?;
             let folder = entry.cwd.map(|folder| fill(&folder)).transpose()?.map(PathBuf::from);
-            Ok(Endpoint::Child(Launch { command: fill(&command)?.into(), args, variables, folder }))
+            let flags = args.windows(2).filter(|pair| pair[0].starts_with('-')).map(|pair| (&*pair[0], &*pair[1]));
+            let named = flags.chain(args.iter().filter_map(|arg| arg.split_once('='))).chain(pairs(&variables));
+            let secrets = secrets(env, named);
+            Ok(Endpoint::Child(Launch { command: fill(&command)?.into(), args, variables, folder, secrets }))
         }
         (_, _, Some(url)) => {
             let headers = entry.headers.iter().map(|(name, value)| Ok((name.clone(), fill(value)?)));
-            Ok(Endpoint::Http { url: fill(&url)?, headers: headers.collect::<Result<_>>()? })
+            let (url, headers) = (fill(&url)?, headers.collect::<Result<_>>()?);
+            if !url::Url::parse(&url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
+                bail!("\"url\" must be an http or https address, such as http://127.0.0.1:8080/mcp");
+            }
+            let query = url.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='));
+            let secrets = secrets(env, query.chain(pairs(&headers)));
+            Ok(Endpoint::Http { url, headers, secrets })
         }
         _ => bail!("a server needs a \"command\" or a \"url\""),
     }
+}
+
+fn pairs(map: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, &str)> {
+    map.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+}
+
+/// The user's keys, and those that an entry holds itself, going by their names.
+fn secrets<'a>(env: &Env, named: impl Iterator<Item = (&'a str, &'a str)>) -> Env {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(key|token|tok|secret|password|pass|auth|authorization|cookie|[_-]pat)$")
+            .expect("a valid pattern")
+    });
+    // Of "Bearer abc", a server may well repeat only the "abc".
+    let values = named.filter(|(name, _)| SECRET.is_match(name)).filter_map(|(_, value)| value.split(' ').next_back());
+    let own = values.enumerate().map(|(index, value)| (format!("MCP_{index}_SECRET"), value.to_owned()));
+    env.clone().into_pairs().chain(own).collect()
 }
 
 /// Fills in `${NAME}`, `${env:NAME}`, `${input:name}`, `${userHome}` and `${workspaceFolder}`.
 fn expand(text: &str, env: &Env) -> Result<String> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{(\w+:)?([\w-]+)\}").expect("a valid pattern"));
     if text.contains(char::is_control) {
-        bail!("{:?} holds a control character; in JSON, write each backslash twice", text);
+        bail!("a value holds a control character; in JSON, write each backslash twice");
     }
     let mut filled = text.to_owned();
     for place in PLACE.captures_iter(text) {
@@ -127,6 +155,46 @@ mod tests {
         let servers = read(text).unwrap();
         assert!(matches!(&servers[0].endpoint, Ok(Endpoint::Child(launch)) if launch.args == ["t0", "2"]));
         assert!(matches!(&servers[1].endpoint, Ok(Endpoint::Http { headers, .. }) if headers["K"] == "t0"));
+    }
+
+    #[test]
+    fn the_shipped_example_parses() {
+        let env = Env::from_iter([("BRAVE_API_KEY", "b"), ("PERPLEXITY_API_KEY", "p")]);
+        let servers = read_config(&Path::new(env!("CARGO_MANIFEST_DIR")).join("data/mcp.example.json"), &env).unwrap();
+        let launches = servers.into_iter().map(|server| match server.endpoint.unwrap() {
+            Endpoint::Child(launch) => format!("{} {} {:?}", server.name, launch.command.display(), launch.variables),
+            _ => String::new(),
+        });
+        let brave = r#"brave npx {"BRAVE_API_KEY": "b"}"#;
+        let perplexity = r#"perplexity npx {"PERPLEXITY_API_KEY": "p"}"#;
+        assert_eq!(launches.collect::<Vec<_>>(), [brave, perplexity, "fetch uvx {}", "filesystem npx {}"]);
+    }
+
+    #[test]
+    fn keys_written_into_an_entry_are_known_wherever_they_stand() {
+        let text = r#"{"servers": {
+            "a": {"command": "x", "args": ["--api-key", "one-11111", "--token=two-22222", "/my/folder"], "env": {"GH_PAT": "three-333"}},
+            "b": {"url": "http://h/mcp?x=1&apiKey=one-11111", "headers": {"Authorization": "Bearer two-22222", "X-Key": "three-333"}}}}"#;
+        for server in read(text).unwrap() {
+            let Ok(Endpoint::Child(Launch { secrets, .. }) | Endpoint::Http { secrets, .. }) = server.endpoint else {
+                unreachable!()
+            };
+            assert_eq!(
+                secrets.redact("one-11111 two-22222 three-333 /my/folder"),
+                "[hidden] [hidden] [hidden] /my/folder"
+            );
+        }
+    }
+
+    #[test]
+    fn a_mistyped_address_or_protocol_is_reported() {
+        let text = r#"{"servers": {"a": {"url": "localhost:8080"}, "b": {"command": "x", "protocol": "2025"}}}"#;
+        let errors: Vec<_> =
+            read(text).unwrap().into_iter().map(|each| format!("{:#}", each.endpoint.err().unwrap())).collect();
+        assert!(
+            errors[0].contains("must be an http or https address") && errors[1].contains("2026-07-28"),
+            "{errors:?}"
+        );
     }
 
     #[test]

@@ -26,6 +26,11 @@ mod meta {
     pub const GALLEY: &str = "copydesk/galley";
 }
 
+/// What one of our servers calls itself on the wire.
+fn own_name(server: &str) -> String {
+    format!("copydesk-{server}")
+}
+
 /// rmcp's types are built from the JSON that the specification shows, which is also what the trace shows.
 fn typed<T: serde::de::DeserializeOwned>(json: serde_json::Value) -> Result<T, rmcp::ErrorData> {
     serde_json::from_value(json).map_err(|error| rmcp::ErrorData::internal_error(error.to_string(), None))

@@ -6,5 +6,6 @@
 mod app;
 mod architecture;
 mod commands;
+mod interop;
 mod support;
 mod terminal;

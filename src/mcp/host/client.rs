@@ -6,20 +6,17 @@ use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
-use tokio::sync::RwLock;
 
-use super::tap::Switchboard;
+use super::switchboard::{Switchboard, Turn};
 use super::{Hospitality, text_of};
 use crate::mcp::typed;
 use crate::trace::What;
-use crate::types::{Form, Message, Request, Role};
+use crate::types::{Answer, Form, Message, Request, Role};
 
 #[derive(Clone)]
 pub struct Client {
     pub board: Arc<Switchboard>,
     pub hospitality: Arc<dyn Hospitality>,
-    /// Read-locked while the server waits for us, which stops the clock on its calls.
-    pub our_turn: Arc<RwLock<()>>,
 }
 
 type Context = RequestContext<RoleClient>;
@@ -35,9 +32,10 @@ impl ClientHandler for Client {
         params: CreateMessageRequestParams,
         context: Context,
     ) -> Result<CreateMessageResult, ErrorData> {
-        let (_turn, guest, span) = (self.our_turn.read().await, &self.board.guest, self.board.current());
-        let sampled = self.hospitality.sample(guest, request_of(&json!(params)), &span);
-        let (text, model, stop) = match context.ct.run_until_cancelled(sampled).await.ok_or_else(cancelled)? {
+        let (turn, guest) = (self.board.our_turn(), &self.board.guest);
+        let sampled = self.hospitality.sample(guest, request_of(&json!(params)), &turn.span);
+        let sampled = while_wanted(&turn, &context, sampled).await;
+        let (text, model, stop) = match sampled.ok_or_else(|| ErrorData::internal_error("cancelled", None))? {
             Ok((reply, model)) => (reply.message.text, model, if reply.cut_off { "maxTokens" } else { "endTurn" }),
             // In the newer era an error would fail the whole call. Our servers would rather hear of it, and go on.
             Err(error) if guest.ours => (format!("{error:#}"), "none".into(), "error"),
@@ -56,19 +54,20 @@ impl ClientHandler for Client {
         let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = params else {
             return Err(ErrorData::invalid_params("copydesk shows forms, and opens no URLs for a server", None));
         };
-        let (_turn, guest) = (self.our_turn.read().await, &self.board.guest);
-        let (span, form) =
-            (self.board.current().child_for(&guest.name), Form { message, schema: json!(requested_schema) });
+        let (turn, guest) = (self.board.our_turn(), &self.board.guest);
+        let (span, form) = (turn.span.child_for(&guest.name), Form { message, schema: json!(requested_schema) });
         span.emit(What::Form(form.clone()));
         let asked = self.hospitality.elicit(guest, &form, &span);
-        let (answer, by) = context.ct.run_until_cancelled(asked).await.ok_or_else(cancelled)?;
+        let withdrawn = || (Answer::Cancel, guest.name.clone());
+        let (answer, by) = while_wanted(&turn, &context, asked).await.unwrap_or_else(withdrawn);
         span.emit(What::Answer { answer: answer.clone(), by });
         typed(json!(answer))
     }
 }
 
-fn cancelled() -> ErrorData {
-    ErrorData::internal_error("cancelled", None)
+/// Stops `work` when the server withdraws its request, or when the call that led to it is over.
+async fn while_wanted<T>(turn: &Turn<'_>, context: &Context, work: impl Future<Output = T>) -> Option<T> {
+    turn.calls_over.run_until_cancelled(context.ct.run_until_cancelled(work)).await.flatten()
 }
 
 /// Temperature and the like are not passed on: several providers reject them.

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use rmcp::ServiceError;
+use rmcp::model::SubscriptionFilter;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::client::Client;
 use super::connect::Running;
-use super::tap::Switchboard;
-use super::{Guest, Hospitality, Invitation, PromptOffer, ToolResult, text_of, within_limit};
-use crate::mcp::{Arguments, meta, typed};
+use super::switchboard::Switchboard;
+use super::{Guest, Hospitality, Invitation, PromptOffer, ToolResult, text_of, trouble, within_limit};
+use crate::mcp::{Arguments, meta, own_name, typed};
 use crate::trace::{Galley, Span};
 
-/// A request fails after this long without a sign of life. The clock stops while the server waits for us.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// A launcher such as `npx` may have to download the server first.
+const START_WITHIN: Duration = Duration::from_secs(45);
 /// Rounds of "input required" in one call.
 const MAX_ROUNDS: usize = 50;
 
@@ -28,6 +29,7 @@ pub struct Connection {
     client: Client,
     running: Mutex<Result<Arc<Running>, String>>,
     lists: Mutex<Lists>,
+    _listening: Option<AbortOnDropHandle<()>>,
 }
 
 #[derive(Clone, Default)]
@@ -42,31 +44,30 @@ pub struct Lists {
 impl Connection {
     pub async fn open(invitation: Invitation, hospitality: Arc<dyn Hospitality>, span: &Span) -> Arc<Self> {
         let Invitation { guest, endpoint, era } = invitation;
-        let client =
-            Client { board: Switchboard::new(guest.clone(), span.clone()), hospitality, our_turn: Arc::default() };
+        let secrets = endpoint.as_ref().map(|endpoint| endpoint.secrets()).unwrap_or_default();
+        let client = Client { board: Switchboard::new(guest.clone(), span.clone(), secrets), hospitality };
         let transport = endpoint.as_ref().map_or("none", |endpoint| endpoint.in_words());
-        let connected = async {
+        let connected = client.promptly(async {
             let running = endpoint?.connect(era, &client).await?;
-            let lists = tokio::time::timeout(PATIENCE, list(&running)).await??;
-            anyhow::Ok((Arc::new(running), lists))
-        };
+            check_identity(&guest, &running)?;
+            let lists = list(&running).await?;
+            Ok((Arc::new(running), lists))
+        });
         let (running, lists) = match connected.await {
             Ok((running, lists)) => (Ok(running), lists),
-            Err(error) => {
-                let last_words = client.board.stderr_lines().pop().map(|line| format!(" (it said: {line})"));
-                (Err(format!("{error:#}{}", last_words.unwrap_or_default())), Lists::default())
-            }
+            Err(error) => (Err(client.board.with_last_words(&trouble::in_words(&error))), Lists::default()),
         };
-        Arc::new(Self { guest, transport, client, running: Mutex::new(running), lists: Mutex::new(lists) })
+        let _listening = running.as_deref().ok().and_then(listen);
+        Arc::new(Self { guest, transport, client, running: Mutex::new(running), lists: Mutex::new(lists), _listening })
     }
 
     /// The protocol version in use, or why there is no connection.
     pub fn state(&self) -> Result<String, String> {
         let running = self.running.lock().clone()?;
-        if running.is_transport_closed() {
-            return Err("it has hung up; /new starts it again".into());
+        if running.service.is_transport_closed() {
+            return Err(self.client.board.with_last_words("it has hung up") + "; /new starts it again");
         }
-        Ok(running.peer_info().map(|info| info.protocol_version.to_string()).unwrap_or_default())
+        Ok(running.service.peer_info().map(|info| info.protocol_version.to_string()).unwrap_or_default())
     }
 
     pub fn lists(&self) -> Lists {
@@ -93,20 +94,21 @@ impl Connection {
             meta[meta::BUDGET] = json!(hospitality.budget(span));
         }
         let params = typed(json!({"name": tool, "arguments": arguments, "_meta": meta}))?;
-        let json = json!(self.patiently(span, running.call_tool_with_mrtr_max_rounds(params, MAX_ROUNDS)).await?);
+        let json =
+            json!(self.patiently(span, running.service.call_tool_with_mrtr_max_rounds(params, MAX_ROUNDS)).await?);
         let galley = Galley::deserialize(&json["_meta"][meta::GALLEY]).ok().filter(|_| self.guest.ours);
         Ok(ToolResult::from_json(json, galley))
     }
 
     pub async fn prompt(&self, name: &str, arguments: &Arguments, span: &Span) -> Result<String> {
         let params = typed(json!({"name": name, "arguments": arguments, "_meta": {meta::SPAN: span.id}}))?;
-        let prompt = self.patiently(span, self.running()?.get_prompt(params)).await?;
+        let prompt = self.patiently(span, self.running()?.service.get_prompt(params)).await?;
         Ok(within_limit(text_of(&prompt.messages.iter().map(|message| json!(message.content)).collect())))
     }
 
     pub async fn read(&self, uri: &str, span: &Span) -> Result<String> {
         let params = typed(json!({"uri": uri, "_meta": {meta::SPAN: span.id}}))?;
-        let resource = self.patiently(span, self.running()?.read_resource(params)).await?;
+        let resource = self.patiently(span, self.running()?.service.read_resource(params)).await?;
         Ok(within_limit(text_of(&json!(resource.contents))))
     }
 
@@ -118,48 +120,75 @@ impl Connection {
     pub(super) async fn refresh(&self) {
         if self.client.board.take_lists_changed()
             && let Ok(running) = self.running()
-            && let Ok(Ok(lists)) = tokio::time::timeout(PATIENCE, list(&running)).await
+            && let Ok(lists) = self.client.promptly(list(&running)).await
         {
             *self.lists.lock() = lists;
         }
     }
 
     /// Closes a child's stdin, then ends its process group.
-    pub(super) async fn close(&self) {
+    pub async fn close(&self) {
         let running = std::mem::replace(&mut *self.running.lock(), Err("closed".into()));
         match running.map(Arc::try_unwrap) {
-            Ok(Ok(running)) => drop(running.cancel().await),
-            Ok(Err(shared)) => shared.cancellation_token().cancel(),
+            Ok(Ok(running)) => drop(running.service.cancel().await),
+            Ok(Err(shared)) => shared.service.cancellation_token().cancel(),
             Err(_) => {}
         }
     }
 
     fn running(&self) -> Result<Arc<Running>> {
-        self.running.lock().clone().map_err(|error| anyhow!("the server {} is not connected: {error}", self.guest.name))
+        let running = self.state().and_then(|_| self.running.lock().clone());
+        running.map_err(|error| anyhow!("the server {} is not connected: {error}", self.guest.name))
     }
 
     async fn patiently<T>(&self, span: &Span, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T> {
-        let line = self.client.board.plug(span);
-        let silence = async {
-            loop {
-                let heard = line.heard();
-                tokio::time::sleep_until(heard.max(Instant::now() - Duration::from_secs(1)) + PATIENCE).await;
-                if self.client.our_turn.try_write().is_ok() && line.heard() == heard {
-                    break;
-                }
+        let (board, patience, name) = (&self.client.board, self.client.hospitality.patience(), &self.guest.name);
+        match board.attend(span, patience, request).await {
+            Some(Ok(answer)) => Ok(answer),
+            Some(Err(ServiceError::McpError(error))) => bail!("{}", error.message),
+            Some(Err(error)) => {
+                bail!("the server {name} failed: {}", board.with_last_words(&trouble::in_words(&error.into())))
             }
-        };
-        tokio::select! {
-            answer = request => match answer {
-                Err(ServiceError::McpError(error)) => bail!("{}", error.message),
-                other => other.with_context(|| format!("the server {} failed", self.guest.name)),
-            },
-            () = silence => bail!("the server {} was silent for {} s", self.guest.name, PATIENCE.as_secs()),
+            None => bail!("the server {name} was silent for {} s", patience.as_secs_f32()),
         }
     }
 }
 
-async fn list(running: &Running) -> Result<Lists> {
+impl Client {
+    async fn promptly<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let within = START_WITHIN.min(self.hospitality.patience());
+        tokio::time::timeout(within, work).await.map_err(|_| anyhow!("no answer within {} s", within.as_secs_f32()))?
+    }
+}
+
+/// Our own servers never ask leave, so a stranger that was merely given one of their names must not pass for one.
+fn check_identity(guest: &Guest, running: &Running) -> Result<()> {
+    let says = running.service.peer_info().and_then(|info| Some(info.server_info.as_ref()?.name.clone()));
+    ensure!(
+        !guest.ours || says == Some(own_name(&guest.name)),
+        "`{}` names one of copydesk's own servers, and this one calls itself `{}`; rename it in mcp.json, or mend its address",
+        guest.name,
+        says.unwrap_or_default()
+    );
+    Ok(())
+}
+
+/// In the newer era a server announces new lists only to a client that listens. The tap reads what it says.
+fn listen(running: &Running) -> Option<AbortOnDropHandle<()>> {
+    let info = running.service.peer_info().filter(|info| !info.protocol_version.has_initialize())?;
+    let offers = json!(info.capabilities);
+    let changing = ["tools", "prompts", "resources"].into_iter().filter(|list| offers[list]["listChanged"] == true);
+    let wanted: Map<_, _> = changing.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+    let filter: SubscriptionFilter = typed(Some(wanted).filter(|wanted| !wanted.is_empty())?.into()).ok()?;
+    let peer = running.service.peer().clone();
+    Some(AbortOnDropHandle::new(tokio::spawn(async move {
+        if let Ok(mut changes) = peer.listen(filter).await {
+            while let Ok(Some(_)) = changes.next().await {}
+        }
+    })))
+}
+
+async fn list(Running { service: running, .. }: &Running) -> Result<Lists> {
     let offers = running.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
     let mut lists = Lists::default();
     if offers.tools.is_some() {

@@ -1,19 +1,24 @@
 //! The host: one client for each server, their tools merged into one catalogue, and each call routed and traced.
 
 mod catalogue;
+mod child;
 mod client;
 mod connect;
 mod connection;
 mod content;
+mod switchboard;
 mod tap;
+mod trouble;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 pub use catalogue::*;
+pub use child::Launch;
 pub use connect::*;
 pub use connection::*;
 pub use content::*;
@@ -35,6 +40,11 @@ pub trait Hospitality: Send + Sync {
 
     /// The dollars that the run may still spend.
     fn budget(&self, span: &Span) -> f64;
+
+    /// A request fails after this long without a sign of life. The clock stops while the server waits for us.
+    fn patience(&self) -> Duration {
+        Duration::from_secs(300)
+    }
 }
 
 /// A server, as the host knows it.
@@ -76,7 +86,7 @@ impl Host {
             .await
     }
 
-    /// Reads a resource from the server that lists it or, for a template, from the first that answers.
+    /// Reads a resource from the server that lists it or, for a template, from the first that it fits.
     pub async fn read(&self, uri: &str, span: &Span) -> Result<String> {
         let mut connections: Vec<_> = self.connections.iter().filter(|each| each.serves(uri)).collect();
         connections.sort_by_key(|each| !each.lists().resources.iter().any(|listed| listed == uri));

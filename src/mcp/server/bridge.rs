@@ -1,4 +1,4 @@
-//! One straight-line tool body, two protocol eras.
+//! One straight-line body, of a tool or a prompt, and two protocol eras.
 //!
 //! The body runs as a task, and asks through a channel. For a 2025-11-25 client the bridge sends each
 //! request to the client and waits. In 2026-07-28 a server may not send requests: the bridge parks the
@@ -10,19 +10,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult, InputResponses, LoggingLevel,
-    ProgressNotificationParam,
-};
+use rmcp::model::{InputRequiredResult, InputResponses, LoggingLevel, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::call::Signal;
-use super::{Call, Output, Tool};
+use super::Call;
+use super::call::{Questions, Signal};
 use crate::mcp::{meta, typed};
 
 /// Long enough for a form that is left open over a lesson.
@@ -31,48 +29,72 @@ const MAX_PARKED: usize = 256;
 
 type Context = RequestContext<RoleServer>;
 
-#[derive(Clone, Default)]
-pub struct Parking(Arc<Mutex<HashMap<String, Parked>>>);
+/// A body's result as JSON, or a protocol error.
+pub type Work = BoxFuture<'static, Result<Value, ErrorData>>;
+
+#[derive(Clone)]
+pub struct Parking {
+    lot: Arc<Mutex<HashMap<String, Parked>>>,
+    pub(super) kept_for: Duration,
+}
+
+impl Default for Parking {
+    fn default() -> Self {
+        Self { lot: Arc::default(), kept_for: PARKED_FOR }
+    }
+}
+
+/// One request from the client: the first of a call, or one that brings answers.
+pub struct Round {
+    /// The tool or prompt. A handle wakes only the one that it was given for.
+    pub name: String,
+    pub handle: Option<String>,
+    pub answers: Option<InputResponses>,
+    /// The least log level that the client wants.
+    pub level: Option<LoggingLevel>,
+}
+
+pub enum Reached {
+    End(Value),
+    Question(InputRequiredResult),
+}
 
 struct Parked {
     since: Instant,
     task: Task,
-    requests: Vec<Value>,
+    requests: Questions,
     reply: oneshot::Sender<Vec<Result<Value, String>>>,
 }
 
 struct Task {
-    tool: &'static str,
+    name: String,
     signals: mpsc::UnboundedReceiver<Signal>,
     progress: Option<f64>,
     _running: AbortOnDropHandle<()>,
 }
 
 impl Parking {
-    /// Runs `tool` until it ends or needs the client. `level` is the least log level that the client wants.
+    /// Starts `body`, or wakes the task that the round's handle names, and runs it until it ends or needs the client.
     pub async fn drive(
         &self,
-        tool: &Tool,
-        params: CallToolRequestParams,
+        Round { name, handle, mut answers, level }: Round,
         context: Context,
-        level: Option<LoggingLevel>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let mut task = match &params.request_state {
-            None => Task::start(tool, params.arguments.unwrap_or_default(), &context),
+        body: impl FnOnce(Call) -> Work,
+    ) -> Result<Reached, ErrorData> {
+        let mut task = match handle {
+            None => Task::start(name, body, &context),
             Some(handle) => {
-                let parked = self.take(handle, tool)?;
-                let Some(answers) = answers_to(&parked.requests, params.input_responses) else {
-                    return self.park(parked);
-                };
+                let parked = self.take(&handle, &name)?;
+                let Some(answers) = answers_to(&parked.requests, answers.take()) else { return self.park(parked) };
                 let _ = parked.reply.send(answers);
                 parked.task
             }
         };
-        let legacy = context.protocol_version().is_none_or(|version| version.has_initialize());
+        let legacy = is_legacy(&context);
         let work = async {
             while let Some(signal) = task.signals.recv().await {
                 match signal {
-                    Signal::Done(output) => return typed::<CallToolResult>(output.into_json()).map(Into::into),
+                    Signal::Done(result) => return result.map(Reached::End),
                     Signal::Progress { done, total, message } => {
                         task.report(&context, done, json!({"total": total, "message": message})).await?;
                     }
@@ -83,12 +105,14 @@ impl Parking {
                     }
                     Signal::Log(_) => {}
                     Signal::Ask(requests, reply) if legacy => {
-                        let asked = requests.into_iter().map(|request| ask_directly(&context, request));
+                        let asked = requests.into_iter().map(|(_, request)| ask_directly(&context, request));
                         let _ = reply.send(futures::future::join_all(asked).await);
                     }
-                    Signal::Ask(requests, reply) => {
-                        return self.park(Parked { since: Instant::now(), task, requests, reply });
-                    }
+                    // A client that knows what will be asked may send the answers with its first request.
+                    Signal::Ask(requests, reply) => match answers_to(&requests, answers.take()) {
+                        Some(answers) => drop(reply.send(answers)),
+                        None => return self.park(Parked { since: Instant::now(), task, requests, reply }),
+                    },
                 }
             }
             Err(ErrorData::internal_error("the tool ended without a result", None))
@@ -97,30 +121,29 @@ impl Parking {
         context.ct.run_until_cancelled(work).await.unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
     }
 
-    fn park(&self, parked: Parked) -> Result<CallToolResponse, ErrorData> {
-        let requests =
-            typed(parked.requests.iter().enumerate().map(|(n, request)| (key(n), request.clone())).collect())?;
-        let mut lot = self.0.lock();
-        lot.retain(|_, parked| parked.since.elapsed() < PARKED_FOR);
+    fn park(&self, parked: Parked) -> Result<Reached, ErrorData> {
+        let requests = typed(parked.requests.iter().cloned().collect())?;
+        let mut lot = self.lot.lock();
+        lot.retain(|_, parked| parked.since.elapsed() < self.kept_for);
         if lot.len() >= MAX_PARKED {
             let oldest = lot.values().map(|parked| parked.since).min();
             lot.retain(|_, parked| Some(parked.since) != oldest);
         }
         let handle = uuid::Uuid::new_v4().simple().to_string();
         lot.insert(handle.clone(), parked);
-        Ok(InputRequiredResult::new(Some(requests), Some(handle)).into())
+        Ok(Reached::Question(InputRequiredResult::new(Some(requests), Some(handle))))
     }
 
-    fn take(&self, handle: &str, tool: &Tool) -> Result<Parked, ErrorData> {
-        let parked = self.0.lock().remove(handle);
-        parked.filter(|parked| parked.task.tool == tool.name && parked.since.elapsed() < PARKED_FOR).ok_or_else(|| {
+    fn take(&self, handle: &str, name: &str) -> Result<Parked, ErrorData> {
+        let parked = self.lot.lock().remove(handle);
+        parked.filter(|parked| parked.task.name == name && parked.since.elapsed() < self.kept_for).ok_or_else(|| {
             ErrorData::invalid_params("this requestState is unknown or has expired; call the tool afresh", None)
         })
     }
 }
 
 impl Task {
-    fn start(tool: &Tool, arguments: serde_json::Map<String, Value>, context: &Context) -> Self {
+    fn start(name: String, body: impl FnOnce(Call) -> Work, context: &Context) -> Self {
         let (sender, signals) = mpsc::unbounded_channel();
         let can = json!(context.client_capabilities());
         let call = Call {
@@ -132,17 +155,12 @@ impl Task {
                 .is_some_and(|m| m.contains_key("form") || !m.contains_key("url")),
             budget: context.meta.get(meta::BUDGET).and_then(Value::as_f64),
         };
-        let body = AssertUnwindSafe((tool.body)(call.clone(), arguments)).catch_unwind();
+        let body = AssertUnwindSafe(body(call.clone())).catch_unwind();
         let running = tokio::spawn(async move {
-            let output = match body.await {
-                Ok(Ok(output)) if call.budget.is_some() => output,
-                Ok(Ok(output)) => output.without_galley(),
-                Ok(Err(error)) => Output::failure(format!("{error:#}")),
-                Err(_) => Output::failure("the tool crashed; this is a bug in copydesk"),
-            };
-            call.signal(Signal::Done(output));
+            let crashed = |_| Err(ErrorData::internal_error("the server crashed; this is a bug in copydesk", None));
+            call.signal(Signal::Done(body.await.unwrap_or_else(crashed)));
         });
-        Self { tool: tool.name, signals, progress: None, _running: AbortOnDropHandle::new(running) }
+        Self { name, signals, progress: None, _running: AbortOnDropHandle::new(running) }
     }
 
     /// Sends progress, if it was asked for. The protocol wants every value above the last.
@@ -156,14 +174,14 @@ impl Task {
     }
 }
 
-fn key(index: usize) -> String {
-    format!("request-{index:02}")
+pub fn is_legacy(context: &Context) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
 }
 
-/// The answers in the order asked, or `None` if any is missing and the client must be asked again.
-fn answers_to(requests: &[Value], given: Option<InputResponses>) -> Option<Vec<Result<Value, String>>> {
+/// The answers in the order asked, or `None` if any is missing or malformed and the client must be asked again.
+fn answers_to(requests: &Questions, given: Option<InputResponses>) -> Option<Vec<Result<Value, String>>> {
     let mut given = given?;
-    (0..requests.len()).map(|index| given.remove(&key(index)).map(Ok)).collect()
+    requests.iter().map(|(key, _)| given.remove(key).filter(Value::is_object).map(Ok)).collect()
 }
 
 async fn ask_directly(context: &Context, request: Value) -> Result<Value, String> {

@@ -4,7 +4,6 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::Output;
 use crate::trace::{Event, Log, Span};
 use crate::types::{Answer, Form, Request, Role};
 
@@ -17,6 +16,9 @@ pub struct Call {
     pub budget: Option<f64>,
 }
 
+/// Requests for the client, each as its key and `{method, params}`.
+pub(super) type Questions = Vec<(String, Value)>;
+
 pub(super) enum Signal {
     Progress {
         done: f64,
@@ -25,9 +27,9 @@ pub(super) enum Signal {
     },
     Log(String),
     Event(Box<Event>),
-    /// Requests for the client, as `{method, params}`, to be answered together.
-    Ask(Vec<Value>, oneshot::Sender<Vec<Result<Value, String>>>),
-    Done(Output),
+    /// To be answered together.
+    Ask(Questions, oneshot::Sender<Vec<Result<Value, String>>>),
+    Done(Result<Value, rmcp::ErrorData>),
 }
 
 impl Call {
@@ -54,7 +56,8 @@ impl Call {
         if !self.can_sample {
             return vec![Err("this client offers no sampling".into()); requests.len()];
         }
-        let answers = self.ask(requests.iter().map(sampling_request).collect()).await;
+        let keyed = |(index, request)| (format!("sample-{index:03}"), sampling_request(request));
+        let answers = self.ask(requests.iter().enumerate().map(keyed).collect()).await;
         answers.into_iter().map(|answer| sampled_text(&answer?)).collect()
     }
 
@@ -63,14 +66,13 @@ impl Call {
         if !self.can_elicit {
             bail!("this client can't ask its user (it offers no elicitation)");
         }
-        let params = json!({"mode": "form", "message": form.message, "requestedSchema": form.schema});
-        let mut answers = self.ask(vec![json!({"method": "elicitation/create", "params": params})]).await;
+        let mut answers = self.ask(vec![("form".into(), form_request(form))]).await;
         let mut answer = answers.remove(0).map_err(anyhow::Error::msg)?;
         answer.as_object_mut().into_iter().for_each(|answer| answer.retain(|_, value| !value.is_null()));
         Ok(serde_json::from_value(answer)?)
     }
 
-    async fn ask(&self, requests: Vec<Value>) -> Vec<Result<Value, String>> {
+    pub(super) async fn ask(&self, requests: Questions) -> Vec<Result<Value, String>> {
         let (count, (reply, answers)) = (requests.len(), oneshot::channel());
         if count == 0 {
             return Vec::new();
@@ -85,7 +87,12 @@ impl Call {
     }
 }
 
-fn sampling_request(request: &Request) -> Value {
+pub(super) fn form_request(form: &Form) -> Value {
+    let params = json!({"mode": "form", "message": form.message, "requestedSchema": form.schema});
+    json!({"method": "elicitation/create", "params": params})
+}
+
+pub(super) fn sampling_request(request: &Request) -> Value {
     let (system, turns): (Vec<_>, Vec<_>) = request.messages.iter().partition(|message| message.role == Role::System);
     let turns = turns.iter().map(|turn| json!({"role": turn.role, "content": {"type": "text", "text": turn.text}}));
     let mut params = json!({"messages": turns.collect::<Vec<_>>(), "maxTokens": request.max_output.unwrap_or(500)});

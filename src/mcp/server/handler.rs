@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{RequestContext, SubscriptionContext};
@@ -12,6 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::bridge::{Reached, Round, is_legacy};
 use super::{Arguments, Server};
 use crate::mcp::typed;
 
@@ -34,18 +35,22 @@ impl Handler {
     pub fn new(server: Arc<Server>) -> Self {
         Self { server, log_level: Mutex::new(Some(LoggingLevel::Info)), subscriptions: Mutex::default() }
     }
+
+    fn level(&self, context: &Context) -> Option<LoggingLevel> {
+        if is_legacy(context) { *self.log_level.lock() } else { context.meta.log_level() }
+    }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let offers = ServerCapabilities::builder().enable_tools().enable_prompts().enable_logging();
         let offers = offers.enable_completions().enable_resources().enable_resources_subscribe().build();
-        let name = format!("copydesk-{}", self.server.name);
+        let name = crate::mcp::own_name(self.server.name);
         ServerConfig::new(offers).with_server_info(Implementation::new(name, env!("CARGO_PKG_VERSION")))
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Answer<ListToolsResult> {
-        typed(self.server.tools.iter().map(|tool| tool.definition()).collect()).map(ListToolsResult::with_all_items)
+        uncached("tools", self.server.tools.iter().map(|tool| tool.definition()))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -56,9 +61,13 @@ impl ServerHandler for Handler {
         let Some(tool) = self.server.tools.iter().find(|tool| tool.name == params.name) else {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", params.name), None));
         };
-        let legacy = context.protocol_version().is_none_or(|version| version.has_initialize());
-        let level = if legacy { *self.log_level.lock() } else { context.meta.log_level() };
-        self.server.parked.drive(tool, params, context, level).await
+        let (handle, answers) = (params.request_state, params.input_responses);
+        let round = Round { name: format!("tool {}", tool.name), handle, answers, level: self.level(&context) };
+        let body = |call| tool.run(call, params.arguments.unwrap_or_default());
+        match self.server.parked.drive(round, context, body).await? {
+            Reached::End(result) => typed::<CallToolResult>(result).map(Into::into),
+            Reached::Question(question) => Ok(question.into()),
+        }
     }
 
     async fn set_level(&self, params: SetLevelRequestParams, _: Context) -> Answer<()> {
@@ -72,10 +81,10 @@ impl ServerHandler for Handler {
             let arguments: Vec<_> = prompt.arguments.iter().map(argument).collect();
             json!({"name": prompt.name, "description": prompt.description, "arguments": arguments})
         });
-        typed(prompts.collect()).map(ListPromptsResult::with_all_items)
+        uncached("prompts", prompts)
     }
 
-    async fn get_prompt(&self, params: GetPromptRequestParams, _: Context) -> Answer<GetPromptResponse> {
+    async fn get_prompt(&self, params: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse> {
         let invalid = |message: String| ErrorData::invalid_params(message, None);
         let prompt = self.server.prompts.iter().find(|prompt| prompt.name == params.name);
         let prompt = prompt.ok_or_else(|| invalid(format!("there is no prompt `{}`", params.name)))?;
@@ -89,25 +98,32 @@ impl ServerHandler for Handler {
         {
             return Err(invalid(format!("{} takes no `{name}`", prompt.name)));
         }
-        let contents = (prompt.write)(&given).map_err(|error| invalid(format!("{error:#}")))?;
-        let messages: Vec<_> = contents.iter().map(|content| json!({"role": "user", "content": content})).collect();
-        typed::<GetPromptResult>(json!({"description": prompt.description, "messages": messages})).map(Into::into)
+        let (handle, answers, description) = (params.request_state, params.input_responses, prompt.description);
+        let round = Round { name: format!("prompt {}", prompt.name), handle, answers, level: self.level(&context) };
+        let worded = move |contents: anyhow::Result<Vec<Value>>| {
+            let contents = contents.map_err(|error| invalid(format!("{error:#}")))?;
+            let messages: Value = contents.iter().map(|content| json!({"role": "user", "content": content})).collect();
+            Ok(json!({"resultType": "complete", "description": description, "messages": messages}))
+        };
+        match self.server.parked.drive(round, context, |call| (prompt.write)(call, given).map(worded).boxed()).await? {
+            Reached::End(result) => typed::<GetPromptResult>(result).map(Into::into),
+            Reached::Question(question) => Ok(question.into()),
+        }
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Answer<ListResourcesResult> {
         let fixed = self.server.resources.iter().filter(|resource| !resource.is_template());
-        typed(fixed.map(|resource| listed(resource, "uri")).collect()).map(ListResourcesResult::with_all_items)
+        uncached("resources", fixed.map(|resource| listed(resource, "uri")))
     }
 
     async fn list_resource_templates(&self, _: Page, _: Context) -> Answer<ListResourceTemplatesResult> {
         let templates = self.server.resources.iter().filter(|resource| resource.is_template());
-        typed(templates.map(|each| listed(each, "uriTemplate")).collect())
-            .map(ListResourceTemplatesResult::with_all_items)
+        uncached("resourceTemplates", templates.map(|each| listed(each, "uriTemplate")))
     }
 
     async fn read_resource(&self, params: ReadResourceRequestParams, _: Context) -> Answer<ReadResourceResponse> {
         let contents = read(&self.server, &params.uri).await?;
-        typed::<ReadResourceResult>(json!({"contents": [contents]})).map(Into::into)
+        uncached::<ReadResourceResult>("contents", [contents]).map(Into::into)
     }
 
     async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Answer<()> {
@@ -141,6 +157,11 @@ impl ServerHandler for Handler {
         all.take_until(context.cancelled()).for_each(tell).await;
         Ok(())
     }
+}
+
+/// A list or a resource, marked as one reader's and stale at once: an archive changes under any cache.
+fn uncached<T: serde::de::DeserializeOwned>(key: &str, items: impl IntoIterator<Item = Value>) -> Answer<T> {
+    typed(json!({"resultType": "complete", key: Value::from_iter(items), "ttlMs": 0, "cacheScope": "private"}))
 }
 
 fn listed(resource: &super::Resource, key: &str) -> Value {

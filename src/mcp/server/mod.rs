@@ -2,6 +2,8 @@
 
 mod bridge;
 mod call;
+#[cfg(test)]
+mod fixture;
 mod handler;
 mod schema;
 mod serve;
@@ -11,6 +13,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 pub use call::*;
@@ -83,7 +87,7 @@ impl Resource {
 }
 
 pub type Arguments = BTreeMap<String, String>;
-type Writer = dyn Fn(&Arguments) -> Result<Vec<Value>> + Send + Sync;
+type Writer = dyn Fn(Call, Arguments) -> BoxFuture<'static, Result<Vec<Value>>> + Send + Sync;
 
 /// A request that the user can pick by name.
 #[derive(Clone)]
@@ -102,7 +106,19 @@ impl Prompt {
         arguments: &'static [&'static str],
         write: impl Fn(&Arguments) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
-        let write = move |arguments: &Arguments| Ok(vec![json!({"type": "text", "text": write(arguments)?})]);
+        let write = Arc::new(write);
+        let write = move |_, arguments| {
+            let write = write.clone();
+            async move { Ok(vec![json!({"type": "text", "text": write(&arguments)?})]) }.boxed()
+        };
         Self { name, description, arguments, write: Arc::new(write) }
+    }
+}
+
+#[cfg(test)]
+impl Server {
+    pub fn keeping_handles_for(mut self, time: std::time::Duration) -> Self {
+        self.parked.kept_for = time;
+        self
     }
 }

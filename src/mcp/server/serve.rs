@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
@@ -77,9 +77,16 @@ impl Door {
         let handler = move || Ok(Handler::new(server.clone()));
         let service = StreamableHttpService::new(handler, Arc::new(LocalSessionManager::default()), config);
         let app = axum::Router::new().nest_service("/mcp", service);
+        let app = app.layer(middleware::from_fn(confirm_goodbye));
         let app = app.layer(middleware::from_fn_with_state(self.token, require_token));
         Ok(axum::serve(self.listener.tap_io(|socket| drop(socket.set_nodelay(true))), app).await?)
     }
+}
+
+/// rmcp answers the end of a session with 202, which the Python client reports as a failure.
+async fn confirm_goodbye(request: Request, next: Next) -> Response {
+    let (goodbye, response) = (request.method() == Method::DELETE, next.run(request).await);
+    if goodbye && response.status() == StatusCode::ACCEPTED { StatusCode::OK.into_response() } else { response }
 }
 
 async fn require_token(State(token): State<Option<String>>, request: Request, next: Next) -> Response {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use rmcp::ErrorData;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::bridge::Work;
 use super::{Call, schema};
 use crate::mcp::meta;
 use crate::trace::Galley;
@@ -23,7 +25,7 @@ pub struct Tool {
     pub(super) schema: Value,
     read_only: bool,
     destructive: bool,
-    pub(super) body: Arc<Body>,
+    body: Arc<Body>,
 }
 
 /// The arguments of a tool that takes none.
@@ -63,6 +65,22 @@ impl Tool {
         Self { destructive: true, ..self }
     }
 
+    /// An error becomes a failed result, which the model can read, unless the body raised a protocol error.
+    pub(super) fn run(&self, call: Call, arguments: Map<String, Value>) -> Work {
+        let (body, draws_papers) = (self.body.clone(), call.budget.is_some());
+        let work = async move {
+            let output = match body(call, arguments).await {
+                Ok(output) => Output { galley: output.galley.filter(|_| draws_papers), ..output },
+                Err(error) => match error.downcast::<ErrorData>() {
+                    Ok(error) => return Err(error),
+                    Err(error) => Output::failure(format!("{error:#}")),
+                },
+            };
+            Ok(output.into_json())
+        };
+        work.boxed()
+    }
+
     pub(super) fn definition(&self) -> Value {
         let annotations = json!({"readOnlyHint": self.read_only, "destructiveHint": self.destructive});
         json!({"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": annotations})
@@ -70,7 +88,7 @@ impl Tool {
 }
 
 pub struct Output {
-    pub(in crate::mcp) content: Vec<Value>,
+    pub(super) content: Vec<Value>,
     failed: bool,
     galley: Option<Galley>,
 }
@@ -85,12 +103,8 @@ impl Output {
         Self { galley: Some(galley), ..self }
     }
 
-    pub(super) fn without_galley(self) -> Self {
-        Self { galley: None, ..self }
-    }
-
-    pub(super) fn into_json(self) -> Value {
-        let mut result = json!({"content": self.content, "isError": self.failed});
+    fn into_json(self) -> Value {
+        let mut result = json!({"resultType": "complete", "content": self.content, "isError": self.failed});
         if let Some(galley) = self.galley {
             result["_meta"] = json!({meta::GALLEY: galley});
         }

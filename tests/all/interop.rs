@@ -1,0 +1,74 @@
+//! copydesk's servers and host as separate processes.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Home};
+
+/// A running `serve --http`, which ends with the test.
+struct Served(Child);
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+fn serve(home: &Home, server: &str) -> (Served, String) {
+    let args = ["serve", server, "--wire", "sample", "--store", "store", "--http", "0"];
+    let mut served = Served(home.command(&args).spawn().unwrap());
+    let mut said = BufReader::new(served.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    let url = said.find_map(|line| Some(line.strip_prefix("Serving ")?.split_once(" at ")?.1.to_owned())).unwrap();
+    (served, url)
+}
+
+/// Session 3's figures and its paper.
+fn session_3(home: &Home) -> (Value, String) {
+    let mut run = home.run(&["compare", "--sessions", "3", "--json", "--out", "out"]).json()["runs"][0].take();
+    run["seconds"] = Value::Null;
+    (run, std::fs::read_to_string(home.path("out/3/paper.json")).unwrap())
+}
+
+#[test]
+fn session_3_as_three_processes_gives_the_same_paper_and_the_same_figures() {
+    let home = Home::new();
+    let in_process = session_3(&home);
+    assert!(in_process.0["stories"] == 7 && in_process.0["review"]["calls"].as_u64() > Some(0), "{}", in_process.0);
+
+    // Each takes any free port, and reads mcp.json as it starts.
+    let (mut entries, mut running) = (json!({}), Vec::new());
+    for server in ["news", "preference-tools", "preference-agent"] {
+        let (served, url) = serve(&home, server);
+        entries[server] = json!({"url": url});
+        running.push(served);
+        home.write("mcp.json", &json!({"mcpServers": entries}).to_string());
+    }
+    assert_eq!(session_3(&home), in_process);
+    assert_eq!(std::fs::read_dir(home.path("store/papers")).unwrap().count(), 1, "the news process printed it");
+
+    drop(running.remove(1));
+    let review = home.run(&["mcp", "call", "--wire", "sample", "preference-agent", "chat", r#"{"message": "Hello"}"#]);
+    assert!(review.failure().contains("can't reach preference-tools"));
+}
+
+#[test]
+fn an_outside_server_on_stdio_asks_leave_and_a_broken_one_costs_only_itself() {
+    let home = Home::new();
+    let elsewhere = json!({"command": BINARY, "args": ["serve", "smart", "--wire", "sample"], "env": home.variables});
+    home.write(
+        "mcp.json",
+        &json!({"servers": {"elsewhere": elsewhere, "broken": {"command": "no-such-server"}}}).to_string(),
+    );
+    home.write("mine/session.toml", "system = 'Help.'\nservers = ['broken', 'elsewhere']");
+
+    let add = "/call elsewhere add_interests {\"topics\": [\"zithers\"]}\n";
+    let typed = format!("{add}always\nno\n{add}yes\n");
+    let ran = home.run_typing(&["chat", "--wire", "sample", "--session", "mine"], &typed);
+    assert_eq!(ran.stderr.matches("Allow (once, always, no) [once]:").count(), 1, "{ran:#?}");
+    let said = ran.ok();
+    assert!(said.contains("`broken` is not connected") && said.contains("can't find `no-such-server`"), "{said}");
+    assert!(said.ends_with("Not confirmed, so nothing changed.\nAdded: zithers.\n"), "{said}");
+}
