@@ -77,6 +77,14 @@ impl Conversation {
         }
     }
 
+    /// Adds a question that was answered outside the loop. No request holds it yet, so the log is told.
+    pub fn add_exchange(&mut self, question: &str, answer: &str, offers: &[Offer], span: &Span) {
+        self.answer_open_calls();
+        self.messages.extend([Message::new(Role::User, question), Message::new(Role::Assistant, answer)]);
+        let blocks = log_request(&self.request(offers), span);
+        span.emit(What::Compacted { blocks: blocks.iter().map(|block| block.id.clone()).collect() });
+    }
+
     /// Keeps the system prompt and the resources as they now stand, and puts `summary` in place of the rest.
     pub(super) fn replace_with(&mut self, summary: &str, offers: &[Offer], span: &Span) -> Result<(u32, u32)> {
         ensure!(!summary.trim().is_empty(), "The model gave no summary, so the conversation is unchanged.");

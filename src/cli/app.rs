@@ -30,6 +30,9 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     let sitting = args.setup.open(config, mode)?;
     let first = args.session.as_deref().or((sitting.mode == Mode::Workshop).then_some("1"));
     let profile = setup::session(first, &sitting.room.config)?;
-    sitting.models.configure(&sitting.room).await?;
+    // The daily paper opens at once, and connects its models behind the page.
+    if sitting.mode == Mode::Workshop {
+        sitting.models.configure(&sitting.room).await?;
+    }
     tui::run(Opening::Session(sitting, profile)).await
 }

@@ -4,6 +4,8 @@ use std::io::{IsTerminal, Write};
 
 use async_trait::async_trait;
 use serde_json::{Map, Value};
+use crossterm::event::{self, KeyCode, KeyModifiers};
+use crossterm::terminal;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 
@@ -48,7 +50,9 @@ impl Person for Console {
         }
         for field in fields {
             loop {
-                match self.ask(&question(&field)).await.as_deref() {
+                let (prompt, hide) = (question(&field), field.is_secret() && std::io::stdin().is_terminal());
+                let typed = if hide { hidden(prompt).await } else { self.ask(&prompt).await };
+                match typed.as_deref() {
                     None | Some("/cancel") => return Answer::Cancel,
                     Some("/decline") => return Answer::Decline,
                     Some(typed) => match field.read(typed) {
@@ -62,6 +66,30 @@ impl Person for Console {
         }
         Answer::Accept { content }
     }
+}
+
+/// A line from the terminal, not echoed. `None` if it was cancelled.
+async fn hidden(prompt: String) -> Option<String> {
+    let read = || {
+        let mut typed = String::new();
+        loop {
+            let Some(key) = event::read().ok()?.as_key_press_event() else { continue };
+            match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+                (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Some(typed),
+                (KeyCode::Esc, _) | (KeyCode::Char('c' | 'd'), true) => return None,
+                (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(typed.pop()),
+                (KeyCode::Char('u'), true) => typed.clear(),
+                (KeyCode::Char(letter), false) => typed.push(letter),
+                _ => {}
+            }
+        }
+    };
+    terminal::enable_raw_mode().ok()?;
+    let _ = write!(std::io::stderr(), "{} ", one_line(&prompt));
+    let typed = tokio::task::spawn_blocking(read).await;
+    let _ = terminal::disable_raw_mode();
+    output::note("");
+    typed.ok().flatten()
 }
 
 fn question(field: &Field) -> String {

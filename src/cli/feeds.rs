@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
-use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
 use super::output;
 use crate::config::{Config, files};
 use crate::net::Net;
-use crate::news::feeds::{Feeds, Health, Subscription, find_feed};
+use crate::news::feeds::{Feeds, Subscription, find_feed};
 use crate::types::Listing;
 use crate::types::text::count;
 
@@ -91,7 +90,7 @@ impl Args {
     }
 
     fn print_list(&self, feeds: &[Subscription]) -> Result<()> {
-        let row = |feed: &Subscription| format!("{}\n  {}\n  {}", feed.title, feed.url, describe(&feed.health));
+        let row = |feed: &Subscription| format!("{}\n  {}\n  {}", feed.title, feed.url, feed.health);
         let text = match feeds {
             [] => "No subscriptions yet. Try `copydesk feeds add SITE` or `copydesk feeds import FILE.opml`.".into(),
             _ => feeds.iter().map(row).collect::<Vec<_>>().join("\n"),
@@ -102,16 +101,4 @@ impl Args {
 
 fn entry_lines(entry: &Listing) -> String {
     format!("\n{}\n  {}", if entry.title.is_empty() { "(no title)" } else { &entry.title }, entry.url)
-}
-
-fn describe(health: &Health) -> String {
-    let day = |at: Timestamp| at.to_zoned_datetime(TimeZone::system()).date();
-    let mut parts = vec![match (&health.error, health.last_success) {
-        (Some(error), _) => format!("FAILED {}: {error}", count(health.failures as usize, "time", "times running")),
-        (None, Some(_)) => "ok".into(),
-        (None, None) => "not read yet".into(),
-    }];
-    parts.extend(health.last_success.map(|at| format!("last read {}", day(at))));
-    parts.extend(health.newest_entry.map(|at| format!("newest entry {}", day(at))));
-    parts.join("; ")
 }

@@ -9,6 +9,7 @@ mod compare;
 mod console;
 mod discover;
 mod feeds;
+mod init;
 mod logging;
 mod mcp;
 mod output;
@@ -26,6 +27,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Config;
+use crate::desk::Unmailed;
 use crate::paper::post::MaybeSent;
 
 #[derive(Parser)]
@@ -47,6 +49,8 @@ struct Cli {
 enum Command {
     /// Run one job under each session, and count what each costs
     Compare(compare::Args),
+    /// Set up your daily paper, and print the first
+    Init(init::Args),
     /// Make today's paper
     Brief(brief::Args),
     /// Step through a recorded run
@@ -89,7 +93,7 @@ pub fn main() -> ExitCode {
 fn exit_code(error: &anyhow::Error) -> u8 {
     match error {
         error if error.is::<MaybeSent>() => 4,
-        error if error.is::<brief::Unmailed>() => 3,
+        error if error.is::<Unmailed>() => 3,
         _ => 1,
     }
 }
@@ -115,6 +119,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
     match cli.command {
         None => app::run(cli.app, config).await,
         Some(Command::Compare(args)) => compare::run(args, config).await,
+        Some(Command::Init(args)) => init::run(args, cli.model, config).await,
         Some(Command::Brief(args)) => brief::run(args, config).await,
         Some(Command::Replay(args)) => replay::run(args, config).await,
         Some(Command::Chat(args)) => chat::run(args, config).await,

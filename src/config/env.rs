@@ -30,7 +30,7 @@ impl Env {
     /// spaces, Windows paths hold backslashes and keys may hold `$`.
     pub fn over_file(mut self, path: &Path) -> Result<Self> {
         let mut file = BTreeMap::new();
-        for (index, line) in files::read_text(path)?.unwrap_or_default().lines().enumerate() {
+        for (index, line) in files::with_line_feeds(&files::read_text(path)?.unwrap_or_default()).lines().enumerate() {
             let line = line.trim();
             if line.is_empty() || line.starts_with('#') {
                 continue;
@@ -58,7 +58,7 @@ impl Env {
     }
 }
 
-fn assignment(line: &str) -> Option<(String, &str)> {
+pub(super) fn assignment(line: &str) -> Option<(String, &str)> {
     let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
     let value = match value.trim().chars().next() {
         Some(quote @ ('"' | '\'')) => value.trim()[1..].split_once(quote)?.0,
@@ -95,6 +95,11 @@ mod tests {
         let env = read(text).unwrap();
         let values = ["SET", "A", "B", "C"].map(|name| env.get(name).unwrap());
         assert_eq!(values, ["outside", "abcd efgh", "x #$y", "C:\\new\\tab"]);
+    }
+
+    #[test]
+    fn a_comment_ends_at_any_line_ending() {
+        assert_eq!(read("# mine\rA=1\r").unwrap().get("A"), Some("1"));
     }
 
     #[test]

@@ -24,19 +24,32 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// Parses TOML whose keys may be in any letter case. An error names `file` and the line.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
-    // A multi-line string is matched first, so that nothing inside one is taken for a key.
-    static KEYS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?m)((?s)""".*?"""|'''.*?''')|^[ \t]*(?:\[+[\w. ]+\]+|[\w.]+[ \t]*=(?:[ \t]*(?i:true|false)\b)?)"#,
-        )
-        .expect("a valid pattern")
-    });
-    let lower = |found: &Captures| found.get(1).map_or_else(|| found[0].to_ascii_lowercase(), |s| s.as_str().into());
-    let text = KEYS.replace_all(text, lower);
+    let text = lower_keys(text);
     toml::from_str(&text).map_err(|error| {
         let line = line_at(&text, error.span().map_or(0, |span| span.start));
         anyhow!("{}, line {line}: {}", file.display(), error.message().trim())
     })
+}
+
+/// TOML with its keys, and `true` and `false`, in lower case, and plain spaces around them.
+pub fn lower_keys(text: &str) -> String {
+    // A multi-line string is matched first, so that nothing inside one is taken for a key.
+    static KEYS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?m)((?s)""".*?"""|'''.*?''')|^[\t\pZ]*(?:\[+[\w. ]+\]+|[\w.]+[\t\pZ]*=[\t\pZ]*(?:(?i:true|false)\b)?)"#,
+        )
+        .expect("a valid pattern")
+    });
+    let lower = |found: &Captures| match found.get(1) {
+        Some(string) => string.as_str().into(),
+        None => found[0].to_ascii_lowercase().replace(|letter: char| letter.is_whitespace() && letter != '\t', " "),
+    };
+    KEYS.replace_all(&with_line_feeds(text), lower).into_owned()
+}
+
+/// Text with each line ending, of whichever system, as a line feed.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// The 1-based line that holds byte `offset`.

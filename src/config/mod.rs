@@ -1,5 +1,6 @@
 //! Settings. Flags win over the environment, which wins over `.env`, which wins over `config.toml`.
 
+pub mod editing;
 mod env;
 pub mod files;
 mod settings;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde::de::Error;
 
 use super::{Env, files};
 use crate::types::Source;
@@ -13,14 +14,18 @@ use crate::types::Source;
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The app opens on the reader's own paper, not on the workshop. `init` sets it.
+    #[serde(deserialize_with = "as_typed")]
     pub daily: bool,
     /// The session for daily use.
     #[serde(deserialize_with = "name_or_number")]
     pub session: String,
     /// From this hour on, a day has a second edition.
+    #[serde(deserialize_with = "hour")]
     pub evening_hour: Option<i8>,
     /// How long the workshop takes to reveal a run.
+    #[serde(deserialize_with = "as_typed")]
     pub pace_seconds: u16,
+    #[serde(deserialize_with = "as_typed")]
     pub theme: ThemeName,
     /// `builtin`, or `PROVIDER/NAME`.
     pub model: String,
@@ -30,9 +35,12 @@ pub struct Settings {
     pub review_model: Option<String>,
     pub model_url: Option<String>,
     /// Dollars that one run may spend.
+    #[serde(deserialize_with = "as_typed")]
     pub spending_cap: f64,
     /// Stories in a brief. The reader's habits decide, unless set.
+    #[serde(deserialize_with = "as_typed")]
     pub stories: Option<usize>,
+    #[serde(deserialize_with = "as_typed")]
     pub sources: Vec<Source>,
     /// Whose weather opens the morning paper.
     pub city: Option<String>,
@@ -118,6 +126,26 @@ pub struct Calendars {
     pub subscriptions: Vec<String>,
 }
 
+/// A keyword in any letter case, or a number or a yes-or-no that was put in quotes.
+fn as_typed<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<T, D::Error> {
+    fn plain(value: toml::Value) -> toml::Value {
+        match value {
+            toml::Value::String(text) => {
+                let text = text.trim().to_lowercase();
+                text.parse().unwrap_or(toml::Value::String(text))
+            }
+            toml::Value::Array(items) => toml::Value::Array(items.into_iter().map(plain).collect()),
+            other => other,
+        }
+    }
+    T::deserialize(plain(toml::Value::deserialize(value)?)).map_err(|error| D::Error::custom(error.message()))
+}
+
+fn hour<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<i8>, D::Error> {
+    let hour = as_typed(value).ok().filter(|hour| (0..24).contains(hour));
+    hour.map(Some).ok_or_else(|| D::Error::custom("an hour is a whole number from 0 to 23"))
+}
+
 /// `session = 2` and `session = "2"` mean the same.
 fn name_or_number<'de, D: serde::Deserializer<'de>>(value: D) -> Result<String, D::Error> {
     toml::Value::deserialize(value).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
@@ -134,10 +162,14 @@ pub enum ThemeName {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
+    #[serde(deserialize_with = "as_typed")]
     pub timeout_seconds: f64,
+    #[serde(deserialize_with = "as_typed")]
     pub retries: usize,
     /// The first wait before a retry. Each later one doubles.
+    #[serde(deserialize_with = "as_typed")]
     pub backoff_ms: u64,
+    #[serde(deserialize_with = "as_typed")]
     pub requests_per_host: usize,
 }
 
@@ -150,7 +182,9 @@ impl Default for Http {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
+    #[serde(deserialize_with = "as_typed")]
     pub days: u32,
+    #[serde(deserialize_with = "as_typed")]
     pub articles: usize,
 }
 
@@ -169,4 +203,29 @@ pub struct Mail {
     pub smtp_url: Option<String>,
     /// A PEM certificate to trust besides the system's, relative to the config folder.
     pub ca_file: Option<PathBuf>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Settings> {
+        files::parse_toml(text, Path::new("config.toml"))
+    }
+
+    #[test]
+    fn values_are_taken_as_people_type_them() {
+        let text =
+            "Theme\u{a0}=\u{a0}\"CONTRAST\"\rsources = [\"HN\", \" Feeds\"]\revening_hour = \"17\"\rdaily = \"True\"";
+        let settings = read(text).unwrap();
+        assert!(matches!(settings.theme, ThemeName::Contrast) && settings.daily);
+        assert_eq!((settings.sources, settings.evening_hour), (vec![Source::Hn, Source::Feeds], Some(17)));
+    }
+
+    #[test]
+    fn a_value_that_means_nothing_is_named_with_its_line() {
+        let message = |text| read(text).unwrap_err().to_string();
+        assert_eq!(message("\nevening_hour = 25"), "config.toml, line 2: an hour is a whole number from 0 to 23");
+        assert!(message("\n\ntheme = \"dark\"").starts_with("config.toml, line 3: unknown variant `dark`"));
+    }
 }

@@ -20,6 +20,11 @@ pub enum Job {
         name: String,
         words: String,
     },
+    /// A question about a story, named by its content ID or its place in the latest paper.
+    Ask {
+        story: String,
+        question: String,
+    },
     Style(Treatment),
     /// A call by hand. The agent's context never hears of it.
     Call {
@@ -61,6 +66,8 @@ impl Job {
                 anyhow::ensure!(!tool.is_empty(), "Say /call SERVER TOOL, and then any arguments as a JSON object.");
                 Self::Call { server: verb.into(), tool: tool.into(), arguments: parse_arguments(arguments)?.into() }
             }
+            ("ask", _) if rest.trim().is_empty() => anyhow::bail!("Name a story and ask, as in /ask 2 Who pays?"),
+            ("ask", story) => Self::Ask { story: story.into(), question: rest.trim().into() },
             ("compact", _) => Self::Compact,
             ("style", _) => Self::Style(
                 serde_json::from_value(words.to_lowercase().into())

@@ -1,10 +1,12 @@
 //! A desk is one conversation under one session, wired together: the profile, its servers, the host,
 //! the agent and the log. This is the only place that knows both the host and our servers.
 
+mod asking;
 mod cards;
 mod compare;
 mod daily;
 mod hospitality;
+mod init;
 mod job;
 mod models;
 mod perform;
@@ -26,6 +28,7 @@ pub use cards::*;
 pub use compare::*;
 pub use daily::*;
 pub use hospitality::*;
+pub use init::*;
 pub use job::*;
 pub use models::*;
 pub use recordings::*;

@@ -20,6 +20,7 @@ impl Desk {
             Job::Say(text) => text,
             Job::Brief { stories } => self.brief(stories, span).await?,
             Job::Prompt { name, words } => self.prompt(&name, &words, span).await?,
+            Job::Ask { story, question } => return self.answer(story, &question, span).await,
             Job::Style(style) => {
                 self.sitting.room.reader.set_style(style)?;
                 return Ok(span.say(format!("Summaries will be {}: about {} words.", label(style), style.words())));

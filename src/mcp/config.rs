@@ -77,7 +77,7 @@ fn endpoint(entry: &Value, env: &Env) -> Result<Endpoint> {
             if let Some(file) = entry.env_file {
                 variables.extend(Env::default().over_file(Path::new(&fill(&file)?))?.into_pairs());
             }
-            for (name, value) in &entry.env {
+            for (name, value) in entry.env.iter().filter(|(_, value)| !value.is_null()) {
                 variables.insert(name.clone(), fill_value(value)?);
             }
             let args: Vec<_> = entry.args.iter().map(fill_value).collect::<Result<_>>()?;

@@ -176,6 +176,11 @@ impl Catalog {
         choices
     }
 
+    /// The variable that holds this model's key, if its provider takes one.
+    pub fn key_variable(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.find(name)?.provider.key_variable)
+    }
+
     /// Looks up `PROVIDER/NAME`, or a bare `PROVIDER`. A model that is not listed has no window and no price.
     pub(super) fn find(&self, name: &str) -> Result<Found> {
         let (provider_name, id) = split(name);

@@ -9,9 +9,10 @@ use ratatui::layout::Rect;
 
 use super::form::{Asker, OpenForm};
 use super::inspector::Inspector;
-use super::messages::{Effect, Errand, Status, TabId};
+use super::messages::{Effect, Errand, NO_TAB, Status, TabId};
 use super::player::{Motion, Player};
 use super::prompt::Prompt;
+use super::reading::{self, Reading};
 use super::scroll::Scroll;
 use super::theme::Theme;
 use super::view::{ChatRows, PaperRows, TraceRow};
@@ -36,6 +37,8 @@ pub struct App {
     /// The other mode's tabs, kept for when the user switches back.
     pub shelved: Vec<Tab>,
     pub comparison: Option<Comparison>,
+
+    pub reading: Reading,
 
     pub screen: Screen,
     pub focus: Pane,
@@ -66,9 +69,17 @@ pub const PANES: [Pane; 4] = [Pane::Chat, Pane::Trace, Pane::Context, Pane::Pape
 
 pub enum Screen {
     Panes,
-    Comparison { page: usize, scroll: Scroll },
+    /// The daily paper. Its state outlasts a visit to the panes, so `App::reading` holds it.
+    Reading,
+    Comparison {
+        page: usize,
+        scroll: Scroll,
+    },
     Inspector(Box<Inspector>),
-    Servers { cursor: usize, scroll: Scroll },
+    Servers {
+        cursor: usize,
+        scroll: Scroll,
+    },
     Help(Scroll),
 }
 
@@ -108,6 +119,12 @@ impl App {
         let mut app = Self::bare(status, config);
         app.tabs = app.fresh_tabs()?;
         app.show_session(first.clone());
+        if app.status.mode == Mode::Daily {
+            app.fetch(reading::Errand::Connect);
+            app.open_paper();
+        }
+        let daily = Some(first.clone()).filter(|_| app.is_reading());
+        app.reading.session = daily.or_else(|| Profile::load(&config.settings.session).ok().map(Arc::new));
         Ok(app)
     }
 
@@ -136,6 +153,7 @@ impl App {
             current: 0,
             shelved: Vec::new(),
             comparison: None,
+            reading: Reading::default(),
             screen: Screen::Panes,
             focus: Pane::Chat,
             zoomed: false,
@@ -194,6 +212,7 @@ impl App {
     /// The form to show: one for this tab, once the cursor has reached the moment that it was asked.
     pub fn form_index(&self) -> Option<usize> {
         self.forms.iter().position(|form| match form.asker {
+            Asker::Server(NO_TAB, _) => true,
             Asker::Server(tab, span) => tab == self.tab().id && self.scene().node(span).is_some(),
             Asker::Hand { .. } => true,
         })
@@ -220,6 +239,7 @@ impl App {
         if !self.is_free() {
             return;
         }
+        self.listen();
         let tab = self.tab_mut();
         tab.player.skip_to_end();
         (tab.busy, tab.view.chat, tab.view.selected) = (true, Scroll::following(), None);
@@ -251,6 +271,7 @@ impl App {
 
     /// Puts the app's own words in the chat.
     pub fn say(&mut self, text: &str) {
+        self.listen();
         let tab = self.tab_mut();
         tab.player.log.span("agent").say(text);
         tab.player.skip_to_end();

@@ -10,7 +10,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::messages::{Errand, Input, Status, TabId};
+use super::messages::{Errand, Input, NO_TAB, Status, TabId};
+use super::reading::Porter;
 use crate::agent::{Profile, Switches};
 use crate::desk::{Desk, Job, Person, Sitting, conversations};
 use crate::news::Wire;
@@ -27,6 +28,7 @@ pub struct Backstage {
     other: Option<Sitting>,
     desks: HashMap<TabId, Station>,
     comparison: CancellationToken,
+    porter: Porter,
     replies: Replies,
     inbox: Inbox,
     tasks: TaskTracker,
@@ -48,17 +50,10 @@ impl Backstage {
                 && states.changed().await.is_ok()
             {}
         });
-        let (closing, comparison) = Default::default();
-        Self {
-            sitting,
-            other: None,
-            desks: HashMap::new(),
-            comparison,
-            replies: Replies::default(),
-            inbox,
-            tasks: TaskTracker::new(),
-            closing,
-        }
+        let (closing, comparison, tasks, replies): (CancellationToken, _, TaskTracker, Replies) = Default::default();
+        let person = Arc::new(AtTheApp { tab: NO_TAB, inbox: inbox.clone(), replies: replies.clone() });
+        let porter = Porter::new(inbox.clone(), tasks.clone(), closing.clone(), person);
+        Self { sitting, other: None, desks: HashMap::new(), comparison, porter, replies, inbox, tasks, closing }
     }
 
     pub fn take(&mut self, errand: Errand) {
@@ -66,7 +61,10 @@ impl Backstage {
             Errand::Run { tab, profile, log, switches, typed, job } => {
                 Ok(self.run(tab, (profile, log, switches), typed, job))
             }
-            Errand::Cancel(tab) => Ok(self.desks.get(&tab).into_iter().for_each(|station| station.running.cancel())),
+            Errand::Cancel(tab) => {
+                self.porter.cancel(tab);
+                Ok(self.desks.get(&tab).into_iter().for_each(|station| station.running.cancel()))
+            }
             Errand::Answer(tab, span, answer) => {
                 Ok(drop(self.replies.lock().remove(&(tab, span)).map(|reply| reply.send(answer))))
             }
@@ -80,6 +78,12 @@ impl Backstage {
             }
             Errand::Workshop(wire) => self.enter(Mode::Workshop, wire),
             Errand::Today => self.enter(Mode::Daily, None),
+            Errand::Settle(sitting) => {
+                let left = std::mem::replace(&mut self.sitting, *sitting);
+                self.other = Some(left).filter(|left| left.mode == Mode::Workshop).or(self.other.take());
+                Ok(drop(self.inbox.send(Input::Settled(Status::of(&self.sitting)))))
+            }
+            Errand::Reading(errand) => Ok(self.porter.take(errand, self.sitting.clone())),
             Errand::Load(name) => Ok(self.spawn(async move { Ok(Input::Loaded(Profile::load(&name)?.into())) })),
             Errand::Resume(number) => {
                 let sitting = self.sitting.clone();

@@ -10,6 +10,7 @@ use crate::trace::SpanId;
 use crate::types::{Answer, Field, FieldKind, Form};
 
 pub const BUTTONS: [&str; 3] = ["Accept", "Decline", "Cancel"];
+const MASK: char = '•';
 
 pub struct OpenForm {
     pub message: String,
@@ -113,10 +114,18 @@ impl Entry {
             .collect();
         let mut typed = Prompt::default();
         typed.area.set_wrap_mode(tui_textarea::WrapMode::None);
+        if field.is_secret() {
+            typed.area.set_mask_char(MASK);
+        }
         if options.is_empty() && !default.is_null() {
             typed.set(&default.as_str().map_or_else(|| default.to_string(), String::from));
         }
         Self { cursor: options.iter().position(|option| option.2).unwrap_or(0), field, typed, options }
+    }
+
+    /// What was typed, as far as it may be shown.
+    pub fn shown(&self) -> String {
+        self.typed.text().chars().map(|letter| if self.field.is_secret() { MASK } else { letter }).collect()
     }
 
     pub fn is_multiple(&self) -> bool {

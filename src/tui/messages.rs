@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use url::Url;
 
+use super::reading;
 use crate::agent::{Profile, Switches};
 use crate::desk::{Job, ServerCard, Sitting};
 use crate::memory::EmbedState;
@@ -13,6 +14,9 @@ use crate::trace::{Log, SpanId};
 use crate::types::{Answer, Form};
 
 pub type TabId = usize;
+
+/// Asks the forms that belong to no run, and so are in no log.
+pub const NO_TAB: TabId = 0;
 
 pub enum Input {
     Terminal(crossterm::event::Event),
@@ -24,6 +28,8 @@ pub enum Input {
     Embedding(EmbedState),
     /// The wire, the mode or the models have changed.
     Changed(Status),
+    /// The settings have changed, and this is the daily sitting now.
+    Settled(Status),
     /// A session was loaded from a path.
     Loaded(Arc<Profile>),
     /// A recorded conversation, to go on with.
@@ -33,6 +39,7 @@ pub enum Input {
     Compared(Result<(), String>),
     /// Words for the chat.
     Said(String),
+    Reading(reading::Report),
 }
 
 pub enum Effect {
@@ -60,6 +67,9 @@ pub enum Errand {
     /// The workshop, on this wire or on the one that it last had.
     Workshop(Option<String>),
     Today,
+    /// The daily sitting, as `/init` has left it.
+    Settle(Box<Sitting>),
+    Reading(reading::Errand),
     Load(String),
     /// Lists recorded conversations, or reopens the one with this number.
     Resume(Option<usize>),

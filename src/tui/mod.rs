@@ -1,5 +1,5 @@
 //! The app. An input goes in, the state changes and asks for effects, and the state is drawn.
-//! Only `backstage` and `terminal` do I/O, so everything else is tested with key presses and snapshots.
+//! Only `backstage`, `reading::errands` and `terminal` do I/O, so everything else is tested with key presses and snapshots.
 
 mod app;
 mod backstage;
@@ -9,6 +9,7 @@ mod inspector;
 mod messages;
 mod player;
 mod prompt;
+mod reading;
 mod scroll;
 mod terminal;
 #[cfg(test)]
@@ -44,6 +45,8 @@ pub enum Opening {
 
 pub async fn run(opening: Opening) -> Result<()> {
     let (inbox, inputs) = mpsc::unbounded_channel();
+    // The first input sets off the errands that the app starts with.
+    let _ = inbox.send(Input::Logged);
     let (mut app, mut backstage) = match opening {
         Opening::Session(sitting, profile) => {
             let app = App::new(Status::of(&sitting), &sitting.room.config, &profile)?;

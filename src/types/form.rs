@@ -107,6 +107,11 @@ fn choices(schema: &Value) -> Option<Vec<(String, String)>> {
 }
 
 impl Field {
+    /// What is typed in it must not show.
+    pub fn is_secret(&self) -> bool {
+        self.schema["format"] == "password"
+    }
+
     /// The value that was typed, the default if nothing was, or what is wrong with it.
     pub fn read(&self, typed: &str) -> Result<Option<Value>, String> {
         let typed = typed.trim();

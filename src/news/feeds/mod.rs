@@ -16,6 +16,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use futures::future::join_all;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use reqwest::StatusCode;
 use reqwest::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use url::Url;
 
 use crate::config::Config;
 use crate::net::Net;
+use crate::types::text::count;
 use crate::types::{Listing, Missing};
 pub use find::{find_feed, web_address};
 use store::Store;
@@ -182,6 +184,20 @@ impl Feeds {
         let snapshot = Snapshot { etag, last_modified, ..Snapshot::of(parse::feed(reply).await?, keep) };
         self.store.save(&feed.url, &snapshot)?;
         Ok(snapshot)
+    }
+}
+
+impl std::fmt::Display for Health {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let day = |at: Timestamp| at.to_zoned_datetime(TimeZone::system()).date();
+        let mut parts = vec![match (&self.error, self.last_success) {
+            (Some(error), _) => format!("FAILED {}: {error}", count(self.failures as usize, "time", "times running")),
+            (None, Some(_)) => "ok".into(),
+            (None, None) => "not read yet".into(),
+        }];
+        parts.extend(self.last_success.map(|at| format!("last read {}", day(at))));
+        parts.extend(self.newest_entry.map(|at| format!("newest entry {}", day(at))));
+        out.write_str(&parts.join("; "))
     }
 }
 

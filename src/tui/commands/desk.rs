@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::agent::Profile;
 use crate::desk::{Job, WORKFLOWS};
+use crate::servers::Mode;
 use crate::trace::Log;
 use crate::tui::app::{App, Comparison, Screen};
 use crate::tui::messages::{Effect, Errand};
@@ -117,7 +118,11 @@ pub fn workshop(app: &mut App, _: &str) {
 }
 
 pub fn today(app: &mut App, _: &str) {
-    errand(app, Errand::Today);
+    if app.status.mode == Mode::Daily { app.open_paper() } else { errand(app, Errand::Today) }
+}
+
+pub fn init(app: &mut App, _: &str) {
+    errand(app, Errand::Reading(crate::tui::reading::Errand::Init));
 }
 
 fn errand(app: &mut App, errand: Errand) {

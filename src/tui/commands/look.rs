@@ -136,7 +136,7 @@ pub fn theme(app: &mut App, words: &str) {
 }
 
 pub fn help(app: &mut App, _: &str) {
-    app.screen = if matches!(app.screen, Screen::Help(_)) { Screen::Panes } else { Screen::Help(Scroll::default()) };
+    app.screen = if matches!(app.screen, Screen::Help(_)) { app.home() } else { Screen::Help(Scroll::default()) };
 }
 
 pub fn quit(app: &mut App, _: &str) {

@@ -3,6 +3,9 @@
 
 mod desk;
 mod look;
+mod reading;
+
+pub use reading::{READING, press as press_in_paper};
 
 use super::app::App;
 
@@ -47,6 +50,8 @@ pub const TABLE: &[(&str, &[Command])] = &[
         command("/resume [N]", &[], "Go on with an earlier conversation", desk::resume),
     ]),
     ("The reader", &[
+        command("/init", &[], "Set up your daily paper", desk::init),
+        job("/ask N QUESTION", "Ask about a story of the latest paper"),
         job("/interests [add|remove A, B]", "List or change interests"),
         job("/prefer [TEXT|remove N]", "List, add or remove reading habits"),
         job("/style brief|detailed|technical", "The length of summaries"),
@@ -86,6 +91,12 @@ fn all() -> impl Iterator<Item = &'static Command> {
     TABLE.iter().flat_map(|(_, commands)| *commands)
 }
 
+/// The commands that can be typed on this screen.
+fn at_hand(app: &App) -> Vec<&'static Command> {
+    let own = if app.is_reading() { READING } else { &[] };
+    own.iter().chain(all().filter(|command| own.iter().all(|first| first.name() != command.name()))).collect()
+}
+
 /// A command with several keys is given the key as its argument, to tell them apart.
 pub fn by_key(app: &mut App, key: &str) {
     if let Some(command @ Command { run: Some(run), .. }) = all().find(|command| command.keys.contains(&key)) {
@@ -97,9 +108,11 @@ pub fn by_key(app: &mut App, key: &str) {
 /// A name that isn't in the table may be a server's prompt.
 pub fn by_name(app: &mut App, typed: &str) {
     let (name, words) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-    match all().find(|command| command.name().eq_ignore_ascii_case(name)).and_then(|command| command.run) {
-        Some(run) => run(app, words.trim()),
-        None => desk::job(app, typed),
+    let named = |command: &&Command| command.name().eq_ignore_ascii_case(name);
+    match at_hand(app).into_iter().find(named).map(|command| command.run) {
+        Some(Some(run)) => run(app, words.trim()),
+        None if READING.iter().any(|command| named(&command)) => app.tell("That is for your paper. /today opens it."),
+        _ => desk::job(app, typed),
     }
 }
 
@@ -122,7 +135,7 @@ pub fn completions(app: &App) -> Vec<Completion> {
             arguments(app, name).into_iter().map(argument).collect()
         }
         None => {
-            let ours = all().map(|each| Completion {
+            let ours = at_hand(app).into_iter().map(|each| Completion {
                 text: each.name().into(),
                 usage: each.usage.into(),
                 help: each.help.into(),

@@ -21,7 +21,8 @@ impl App {
             return self.forms[index].press(key).into_iter().for_each(|answer| self.answer(index, answer));
         }
         let taken = match self.screen {
-            Screen::Panes if self.typing => self.type_in_prompt(key, &name),
+            Screen::Reading if !self.typing => return commands::press_in_paper(self, &name),
+            Screen::Panes | Screen::Reading if self.typing => self.type_in_prompt(key, &name),
             Screen::Panes => self.move_in_pane(&name),
             _ => self.press_on_screen(key, &name),
         };
@@ -127,6 +128,7 @@ impl App {
                 let tools: usize = tab.servers.iter().map(|server| server.tools.len()).sum();
                 *cursor = cursor.saturating_add_signed(rows).min(tools.saturating_sub(1));
             }
+            (Screen::Reading, _) => self.reading.page_mut().scroll_by(rows),
             (Screen::Panes, Pane::Chat) => tab.view.chat.by(rows),
             (Screen::Panes, Pane::Paper) => tab.view.paper.by(rows),
             (Screen::Panes, Pane::Context) => {}

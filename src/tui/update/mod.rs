@@ -8,6 +8,7 @@ use crossterm::event::{Event, KeyEventKind, MouseEvent, MouseEventKind};
 use super::app::{App, Pane, Screen};
 use super::form::{Asker, OpenForm};
 use super::messages::{Effect, Errand, Input, Status};
+use crate::servers::Mode;
 use crate::trace::Log;
 
 impl App {
@@ -37,7 +38,10 @@ impl App {
             Input::Freezing(word) => self.comparison.iter_mut().for_each(|each| each.working = Some(word.clone())),
             Input::Compared(outcome) => self.compared(outcome),
             Input::Said(text) => self.say(&text),
+            Input::Reading(report) => self.receive(report),
+            Input::Settled(status) => self.start_over(status),
         }
+        self.settle();
         std::mem::take(&mut self.effects)
     }
 
@@ -46,6 +50,10 @@ impl App {
             (Some(index), _) => self.forms[index].paste(text),
             (None, Screen::Inspector(inspector)) if inspector.typing => {
                 inspector.query += &crate::types::text::one_line(text)
+            }
+            (None, Screen::Reading) => {
+                self.typing = true;
+                self.prompt.paste(text);
             }
             (None, _) => {
                 (self.screen, self.typing) = (Screen::Panes, true);
@@ -86,13 +94,35 @@ impl App {
             std::mem::replace(&mut self.tabs, fresh).iter().for_each(|tab| self.send(Errand::Cancel(tab.id)));
         }
         self.show_session(profile);
+        match self.status.mode {
+            Mode::Daily => {
+                self.show_session(self.reading.session.clone().unwrap_or(self.tab().profile.clone()));
+                self.open_paper();
+            }
+            Mode::Workshop if switched_mode => {
+                self.focus_on(Pane::Chat);
+                self.tell("This is the workshop. /today goes back to your paper.");
+            }
+            Mode::Workshop => {}
+        }
+    }
+
+    /// A desk keeps the settings that it was made with, so after `/init` each conversation starts anew.
+    fn start_over(&mut self, status: Status) {
+        if self.status.mode != status.mode {
+            self.change_to(status);
+        } else {
+            self.open_paper();
+        }
+        self.tabs.iter_mut().filter(|tab| !tab.busy).for_each(|tab| tab.show(Log::default()));
+        self.fetch(super::reading::Errand::Connect);
     }
 
     /// Sessions that have not been run yet take the comparison's runs, so that those can be stepped through.
     fn compared(&mut self, outcome: Result<(), String>) {
         let Some(comparison) = &mut self.comparison else { return };
         (comparison.working, comparison.failure) = (None, outcome.err());
-        if comparison.wire != self.status.wire || self.status.mode != crate::servers::Mode::Workshop {
+        if comparison.wire != self.status.wire || self.status.mode != Mode::Workshop {
             return;
         }
         for (profile, player) in &comparison.runs {

@@ -18,13 +18,13 @@ impl App {
             Screen::Inspector(_) => self.press_in_inspector(key, name),
             Screen::Comparison { .. } => self.press_in_comparison(name),
             Screen::Servers { .. } => self.press_in_servers(name),
-            Screen::Help(_) | Screen::Panes => false,
+            Screen::Help(_) | Screen::Panes | Screen::Reading => false,
         };
         match name {
             _ if taken => {}
-            "Esc" | "q" => self.screen = Screen::Panes,
+            "Esc" | "q" => self.screen = self.home(),
             "/" => {
-                (self.screen, self.typing) = (Screen::Panes, true);
+                (self.screen, self.typing) = (self.home(), true);
                 self.prompt.set("/");
             }
             "PageDown" | "Space" => return self.scroll_by_key("Ctrl+D"),

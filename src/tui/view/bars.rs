@@ -13,6 +13,9 @@ use crate::tui::app::{App, Pane, Screen};
 use crate::tui::player::Motion;
 
 pub fn title(frame: &mut Frame, area: Rect, app: &App) {
+    if app.is_reading() {
+        return super::reading::title(frame, area, app);
+    }
     let tabs = |label: &dyn Fn(usize) -> String| {
         let tab = |index: usize| match index == app.current {
             true => Span::styled(format!("[{}]", clipped(&label(index), 20)), app.theme.selected),
@@ -96,6 +99,7 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
         Screen::Servers { .. } => {
             vec![("Esc", "back"), ("↑↓", "choose"), ("Space", "on or off"), ("Enter", "call by hand")]
         }
+        Screen::Reading => super::reading::hints(app),
         Screen::Help(_) => vec![("Esc", "back"), ("↑↓", "scroll")],
         Screen::Panes if player.motion == Motion::Paused => {
             vec![

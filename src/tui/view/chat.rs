@@ -47,7 +47,7 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
     );
 }
 
-fn rows(said: &Utterance, theme: &Theme, width: usize) -> Lines {
+pub(super) fn rows(said: &Utterance, theme: &Theme, width: usize) -> Lines {
     match said.voice {
         Voice::User => wrapped(&format!("> {}", said.text), theme.accent, width),
         Voice::Agent | Voice::App => markdown(&said.text, theme, width),

@@ -78,7 +78,7 @@ fn field(entry: &Entry, active: bool, width: usize, theme: &Theme) -> Lines {
         Span::styled(format!("  {about}"), theme.faint),
     ])];
     if entry.options.is_empty() {
-        lines.push(Line::raw(format!("> {}", clipped(&entry.typed.text(), width.saturating_sub(2)))));
+        lines.push(Line::raw(format!("> {}", clipped(&entry.shown(), width.saturating_sub(2)))));
         return lines;
     }
     let option = |(index, (_, title, ticked)): (usize, &(_, String, bool))| {

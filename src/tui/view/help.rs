@@ -9,18 +9,23 @@ use super::Border;
 use super::paper::typeset::indent;
 use super::text::{padded, wrapped};
 use crate::tui::app::{App, Screen};
-use crate::tui::commands::TABLE;
+use crate::tui::commands::{READING, TABLE};
 
 const ABOUT_KEYS: &str = "Esc leaves the prompt, so that single keys work; Enter goes back to it. In a pane, the arrows or \
     j and k scroll, Ctrl+D and Ctrl+U move a page, and g and G go to the ends. Alt+Enter starts a new line. \
     A server's prompts are commands too.";
 
+const OVER_PAPER: &str = "Press a key, or / and a command. Of the later groups' keys, w, t, m, ? and q work here too.";
+
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (border, theme) = (Border::of_screen(app), app.theme);
+    let over_paper = matches!(app.home(), Screen::Reading);
     let Screen::Help(scroll) = &mut app.screen else { return };
     let width = usize::from(border.inner(area).width);
-    let mut lines = wrapped(ABOUT_KEYS, Style::new(), width);
-    for (group, commands) in TABLE {
+    let mut lines = wrapped(if over_paper { OVER_PAPER } else { ABOUT_KEYS }, Style::new(), width);
+    let mut groups = TABLE.to_vec();
+    groups.insert(if over_paper { 0 } else { groups.len() }, ("Reading your paper", READING));
+    for (group, commands) in &groups {
         lines.extend([Line::default(), Line::styled(*group, theme.accent)]);
         for command in *commands {
             let keys = if command.keys.is_empty() { String::new() } else { format!(" [{}]", command.keys.join(" ")) };

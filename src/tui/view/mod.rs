@@ -11,6 +11,7 @@ mod meter;
 pub mod paper;
 mod paper_pane;
 mod prompt;
+mod reading;
 mod servers;
 mod text;
 mod trace;
@@ -24,6 +25,7 @@ use ratatui::widgets::{Block, Padding, Paragraph};
 pub use chat::ChatRows;
 pub use comparison::COMPARISON_PAGES;
 pub use paper_pane::PaperRows;
+pub use reading::ReadingRows;
 pub use trace::{TraceRow, trace_rows};
 
 use super::app::{App, Pane, Screen};
@@ -32,7 +34,8 @@ use super::theme::Theme;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
-    let (bars, panes) = (u16::from(area.height >= 8), matches!(app.screen, Screen::Panes));
+    let (bars, panes) =
+        (u16::from(area.height >= 8), matches!(app.screen, Screen::Panes) || app.is_reading() && app.typing);
     let prompt_rows = if panes && (!app.replaying || app.typing) { prompt::height(app, area.width) } else { 0 };
     let [title, body, typed, footer] =
         Layout::vertical([Length(bars), Fill(1), Length(prompt_rows), Length(bars)]).areas(area);
@@ -40,6 +43,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     app.areas.clear();
     match app.screen {
         Screen::Panes => draw_panes(frame, body, app),
+        Screen::Reading => reading::draw(frame, body, app),
         Screen::Comparison { .. } => comparison::draw(frame, body, app),
         Screen::Inspector(_) => inspector::draw(frame, body, app),
         Screen::Servers { .. } => servers::draw(frame, body, app),

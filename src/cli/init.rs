@@ -1,0 +1,51 @@
+//! `copydesk init`: set up the daily paper, and print the first. With flags, or with no terminal, it asks nothing.
+
+use std::io::IsTerminal;
+
+use anyhow::{Context, Result};
+
+use super::console::Console;
+use super::{brief, output};
+use crate::config::Config;
+use crate::desk::{Settled, Sitting, Wishes};
+
+#[derive(clap::Args)]
+#[command(after_help = "--model sets the model. Its key and MCP_SMTP_PASSWORD are taken from the environment.")]
+pub struct Args {
+    /// Topics, split by commas
+    #[arg(long, value_name = "TOPICS", value_delimiter = ',')]
+    interests: Vec<String>,
+    /// A reading habit, such as "6 stories in the morning"; may be repeated
+    #[arg(long)]
+    habit: Vec<String>,
+    /// A site, a feed or an OPML file; may be repeated
+    #[arg(long)]
+    feed: Vec<String>,
+    /// Whose weather opens the paper
+    #[arg(long)]
+    city: Option<String>,
+    /// The address that mails the paper
+    #[arg(long, value_name = "ADDRESS")]
+    mail_from: Option<String>,
+    /// The address that gets it, if another
+    #[arg(long, value_name = "ADDRESS")]
+    mail_to: Option<String>,
+    /// smtps://HOST:465 or smtp://HOST:587; Gmail by default
+    #[arg(long, value_name = "URL")]
+    smtp_url: Option<String>,
+}
+
+pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()> {
+    let Args { interests, habit: habits, feed: feeds, city, mail_from, mail_to, smtp_url } = args;
+    let wishes = Wishes { interests, habits, feeds, city, model, mail_from, mail_to, smtp_url, ..Wishes::default() };
+    let sitting = Sitting::daily(config)?;
+    let Settled { sitting, report } = if wishes == Wishes::default() && std::io::stdin().is_terminal() {
+        sitting.interview(&Console::default()).await?
+    } else {
+        sitting.init(&wishes).await?
+    };
+    report.iter().for_each(output::note);
+    brief::print(&brief::Args::default(), &sitting).await.context("set-up is done, but there is no first paper")?;
+    output::note("From now on, `copydesk` opens on your paper.");
+    Ok(())
+}

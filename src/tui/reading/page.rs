@@ -1,0 +1,146 @@
+//! One page of the pile, and moving in it: by story in a paper or a list, and by row in a text.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::news::Comment;
+use crate::news::feeds::Subscription;
+use crate::paper::proof::Proof;
+use crate::tui::scroll::Scroll;
+use crate::tui::view::ReadingRows;
+use crate::types::text::first_words;
+use crate::types::{Article, Edition, Pick, Story};
+
+/// The words of a story that stand for it in a list.
+const OPENING: usize = 40;
+
+#[derive(Default)]
+pub struct Page {
+    pub title: String,
+    pub content: Content,
+    /// What the cursor moves over or, outside a list, the story that the page is about.
+    pub items: Vec<Item>,
+    pub cursor: usize,
+    pub scroll: Scroll,
+    /// The cursor has moved, and the next drawing must bring it into view.
+    pub moved: bool,
+    /// The rows that were last on the screen.
+    pub shown: Range<usize>,
+    pub rows: ReadingRows,
+}
+
+#[derive(Default)]
+pub enum Content {
+    #[default]
+    Blank,
+    Paper(Arc<Edition>),
+    /// With the words to show if it is empty.
+    List(&'static str),
+    Text(Box<Story>),
+    Comments(Vec<Comment>),
+    Why,
+    Feeds(Vec<Subscription>),
+    /// The open conversation, from this utterance on.
+    Talk {
+        from: usize,
+    },
+}
+
+#[derive(Clone)]
+pub enum Item {
+    Story(Box<Article>),
+    Edition(Arc<Edition>),
+}
+
+impl Content {
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self::Paper(_) | Self::List(_))
+    }
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>, content: Content, items: impl IntoIterator<Item = Item>) -> Self {
+        Self { title: title.into(), content, items: items.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn paper(edition: Arc<Edition>) -> Self {
+        let (proof, title) = (Proof::of(&edition), edition.date.strftime("%A %-d %B").to_string());
+        let in_order =
+            proof.items().filter_map(|item| edition.articles().find(|one| one.content_id == item.content_id));
+        Self::new(title, Content::Paper(edition.clone()), in_order.cloned().map(Item::from))
+    }
+
+    pub fn edition(&self) -> Option<&Arc<Edition>> {
+        if let Content::Paper(edition) = &self.content { Some(edition) } else { None }
+    }
+
+    pub fn story(&self) -> Option<&Article> {
+        if let Item::Story(article) = self.items.get(self.cursor)? { Some(article) } else { None }
+    }
+
+    /// Whether there was an item to move to.
+    pub fn move_by(&mut self, step: isize) -> bool {
+        let to = self.cursor.checked_add_signed(step).filter(|to| *to < self.items.len());
+        (self.cursor, self.moved) = (to.unwrap_or(self.cursor), to.is_some());
+        self.moved
+    }
+
+    /// To the next story or the one before, but first through whatever part of this one is off the screen.
+    pub fn step(&mut self, step: isize) {
+        let Some(rows) = self.rows.places.get(self.cursor) else { return self.scroll.by(step) };
+        let next = self.rows.places.get(self.cursor + 1).map_or(0, |next| next.start);
+        let unseen = self.rows.lines.get(self.shown.end..rows.end.max(next)).unwrap_or_default();
+        let hidden = if step > 0 { unseen.iter().any(|line| line.width() > 0) } else { rows.start < self.shown.start };
+        if hidden || !self.move_by(step) {
+            self.scroll.by(step * (self.scroll.height as isize / 2).max(1));
+        }
+    }
+
+    /// The cursor keeps to a story that can be seen.
+    pub fn scroll_by(&mut self, rows: isize) {
+        self.scroll.by(rows);
+        self.shown = self.scroll.window(self.rows.lines.len(), self.scroll.height);
+        let (places, shown) = (&self.rows.places, &self.shown);
+        let starts_in_view = |place: &Range<usize>| shown.contains(&place.start);
+        self.cursor = match rows {
+            _ if places.is_empty() => self.cursor,
+            isize::MIN => 0,
+            isize::MAX => places.len() - 1,
+            _ if places.get(self.cursor).is_some_and(starts_in_view) => self.cursor,
+            _ => {
+                let above = || places.iter().rposition(|place| place.start < shown.start);
+                places.iter().position(starts_in_view).or_else(above).unwrap_or(0)
+            }
+        };
+    }
+
+    pub fn turn(&mut self, pages: isize) {
+        self.scroll_by(pages * (self.scroll.height as isize - 2).max(1));
+    }
+}
+
+impl From<Article> for Item {
+    fn from(article: Article) -> Self {
+        Self::Story(article.into())
+    }
+}
+
+/// A story that no paper has set, with its own opening for a summary.
+pub fn unset(Pick { story, reason, also, follows, .. }: Pick) -> Article {
+    Article {
+        summary: first_words(&story.text, OPENING),
+        content_id: story.content_id,
+        title: story.title,
+        url: story.url,
+        source: story.outlet,
+        author: story.author,
+        date: story.published,
+        discussion: story.discussion,
+        tags: story.topics,
+        basis: story.basis,
+        reason,
+        also,
+        follows,
+        ..Article::default()
+    }
+}

@@ -1,0 +1,234 @@
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyCode};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use tokio::sync::mpsc;
+
+use super::*;
+use crate::agent::Profile;
+use crate::desk::testing::Bench;
+use crate::desk::town::Town;
+use crate::desk::{LAST_FAILURE, Order, Sitting};
+use crate::memory::Mark;
+use crate::news::Comment;
+use crate::paper::fixtures::{hostile_edition, morning_brief};
+use crate::paper::test_stories::{bus, ferry};
+use crate::tui::backstage::Backstage;
+use crate::tui::messages::{Effect, Input, Status};
+use crate::tui::view;
+use crate::types::{Article, Pick, PreferenceKind, Section, Story};
+
+/// The app and its backstage, without a terminal.
+struct Seat {
+    app: App,
+    backstage: Backstage,
+    inputs: mpsc::UnboundedReceiver<Input>,
+    /// What was opened or copied.
+    links: Vec<String>,
+}
+
+impl Seat {
+    fn at(sitting: &Sitting) -> Self {
+        let (inbox, inputs) = mpsc::unbounded_channel();
+        let app = App::new(Status::of(sitting), &sitting.room.config, &Profile::load("2").unwrap().into()).unwrap();
+        let mut seat = Self { app, backstage: Backstage::new(sitting.clone(), inbox), inputs, links: Vec::new() };
+        seat.take(Input::Logged);
+        seat
+    }
+
+    fn take(&mut self, input: Input) {
+        for effect in self.app.update(input) {
+            match effect {
+                Effect::Backstage(errand) => self.backstage.take(errand),
+                Effect::Open(url) => self.links.push(url.into()),
+                Effect::Copy(text) => self.links.push(text),
+                _ => {}
+            }
+        }
+    }
+
+    /// Types each character: a new line is Enter, and `~` is Esc.
+    fn keys(&mut self, keys: &str) -> &mut Self {
+        for key in keys.chars() {
+            let code = match key {
+                '\n' => KeyCode::Enter,
+                '\t' => KeyCode::Tab,
+                '~' => KeyCode::Esc,
+                letter => KeyCode::Char(letter),
+            };
+            self.screen(80, 24);
+            self.take(Input::Terminal(Event::Key(code.into())));
+        }
+        self
+    }
+
+    fn screen(&mut self, width: u16, height: u16) -> String {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        self.app.tick(Instant::now());
+        terminal.draw(|frame| view::draw(frame, &mut self.app)).unwrap();
+        let rows = terminal.backend().buffer().content.chunks(width.into());
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+    }
+
+    async fn sees(&mut self, words: &str) -> String {
+        loop {
+            let screen = self.screen(80, 24);
+            if screen.contains(words) {
+                return screen;
+            }
+            let input = tokio::time::timeout(Duration::from_secs(15), self.inputs.recv()).await;
+            self.take(input.ok().flatten().ok_or_else(|| eprintln!("no {words:?} in\n{screen}")).unwrap());
+        }
+    }
+}
+
+/// A home whose paper of today holds the ferry story, and that passed over the bus story.
+async fn ferry_home() -> (Bench, Sitting, String) {
+    let bench = Bench::with(&[], Sitting::daily).await;
+    let sitting = bench.sitting.clone().at("2026-03-10T12:00[UTC]".parse().ok());
+    let (archive, now) = (&sitting.room.archive, sitting.room.clock.now());
+    let at = |story: Story, url: &str| Story { url: url.into(), published: Some(now.timestamp()), ..story };
+    let stories = archive.store(vec![at(ferry(), "https://example.org/ferry"), at(bus(), "file:///bus")]).unwrap();
+    let reason = "Matches your interest in boats; 120 points".to_owned();
+    let picks: Vec<_> =
+        stories.into_iter().map(|story| Pick { story, reason: reason.clone(), ..Pick::default() }).collect();
+    archive.save_picks(&picks, now.timestamp()).unwrap();
+    let (mut paper, lead) = (Edition { created: now.timestamp(), ..morning_brief() }, page::unset(picks[0].clone()));
+    let id = lead.content_id.clone();
+    paper.sections.insert(0, Section { title: "Harbour".into(), articles: vec![lead], ..Section::default() });
+    archive.publish(&paper).unwrap();
+    (bench, sitting, id)
+}
+
+#[tokio::test]
+async fn todays_paper_and_every_page_over_it_open_with_no_network() {
+    let (bench, sitting, _) = ferry_home().await;
+    let mut seat = Seat::at(&sitting);
+    insta::assert_snapshot!("paper_80", seat.sees("1 of 8").await);
+    insta::assert_snapshot!("paper_160", seat.screen(160, 48));
+    insta::assert_snapshot!("text", seat.keys("\n").sees("Full text").await);
+    insta::assert_snapshot!("why", seat.keys("i").sees("Why this story").await);
+    insta::assert_snapshot!("answer", seat.keys("aWhat are the fares?\n").sees("[6]").await.replace("Working…", ""));
+    insta::assert_snapshot!("unchosen", seat.keys("~u").sees("Not chosen today").await);
+    insta::assert_snapshot!("found", seat.keys("~fferry\n").sees("Found for").await);
+    seat.keys("~e").sees("8 stories · 1 read").await;
+    seat.keys("\n").sees("1 of 8").await;
+    seat.keys("~~h").sees("0 feeds, 0 failing").await;
+    seat.keys("~?").sees("Reading your paper").await;
+    seat.keys("~").sees("1 of 8").await;
+    assert_eq!(bench.server.received_requests().await.unwrap().len(), 0);
+}
+
+#[tokio::test]
+async fn stars_marks_and_reactions_are_stored_and_only_web_links_leave() {
+    let (_bench, sitting, id) = ferry_home().await;
+    let mut seat = Seat::at(&sitting);
+    seat.sees("1 of 8").await;
+    seat.keys("sssx+-oyS").sees("Starred · 1 of 1").await;
+    seat.sees("★ ✓ Harbour Post").await;
+    let marked = [Mark::Starred, Mark::Read].map(|mark| Vec::from_iter(sitting.room.archive.marked(mark).unwrap()));
+    assert_eq!(marked, [[id.clone()], [id]]);
+    let kinds = || Vec::from_iter(sitting.room.reader.preferences().unwrap().into_iter().map(|one| one.kind));
+    assert_eq!(kinds(), [PreferenceKind::Less]);
+
+    seat.keys("~u").sees("Not chosen today").await;
+    seat.keys("oy").sees("no http or https link").await;
+    assert_eq!(seat.links, ["https://example.org/ferry"; 2]);
+    seat.keys("/prefer\n").sees("#1 [less] Electric ferry enters service").await;
+    while seat.app.tab().busy {
+        let input = seat.inputs.recv().await.unwrap();
+        seat.take(input);
+    }
+    seat.keys("/prefer remove 1\n").sees("Removed #1").await;
+    assert_eq!(kinds(), []);
+}
+
+#[tokio::test]
+async fn the_down_key_shows_every_row_of_the_paper_and_stops_at_every_story() {
+    let (_bench, sitting, _) = ferry_home().await;
+    let mut seat = Seat::at(&sitting);
+    seat.sees("1 of 8").await;
+    for (width, height) in [(80, 24), (40, 9)] {
+        seat.screen(width, height);
+        seat.take(Input::Terminal(Event::Key(KeyCode::Home.into())));
+        let (mut rows, mut stories) = (std::collections::BTreeSet::new(), Vec::new());
+        for _ in 0..80 {
+            seat.screen(width, height);
+            rows.extend(seat.app.reading.front.shown.clone());
+            stories.push(seat.app.reading.front.cursor);
+            seat.take(Input::Terminal(Event::Key(KeyCode::Down.into())));
+        }
+        stories.dedup();
+        let lines = seat.app.reading.front.rows.lines.iter().enumerate();
+        let unseen = Vec::from_iter(lines.filter(|(row, line)| line.width() > 0 && !rows.contains(row)));
+        assert_eq!((stories, unseen), (Vec::from_iter(0..8), Vec::new()));
+    }
+}
+
+#[tokio::test]
+async fn yesterdays_paper_shows_dated_with_the_last_failure_until_todays_is_printed_and_mailed_on_a_yes() {
+    let town = Town::start(&[]).await;
+    town.on(0, 7).round(Order { email: false, ..Order::by_mail() }).await.unwrap();
+    let sitting = town.on(1, 7);
+    sitting.room.archive.set_note(LAST_FAILURE, Some("Tue 17 Mar, 06:00: no network")).unwrap();
+    let (turn, mut seat) = (sitting.take_turn().await.unwrap(), Seat::at(&sitting));
+    let screen = seat.sees("This is the paper of Monday 16 March. Printing today's paper").await;
+    assert!(screen.contains("failed on Tue 17 Mar, 06:00: no network"), "{screen}");
+    drop(turn);
+    seat.sees("Tuesday 17 March · 1 of 2").await;
+
+    seat.keys("~M").sees("to me@example.org?").await;
+    assert!(!seat.keys("n").sees("Not mailed.").await.contains("no network") && town.mails() == 0);
+    seat.keys("M").sees("to me@example.org?").await;
+    seat.keys("y").sees("Mailed to me@example.org.").await;
+    assert_eq!(town.mails(), 1);
+
+    seat.keys("\t").sees("Trace").await;
+    seat.keys("tw").sees("workshop ·").await;
+    seat.keys("/today\n").sees("Tuesday 17 March · 1 of 2").await;
+}
+
+#[tokio::test]
+async fn init_in_the_workshop_hides_the_key_and_ends_on_a_first_paper() {
+    let town = Town::start(&[]).await;
+    let mut seat = Seat::at(&town.on(0, 7).workshop_on(crate::news::Wire::sample().unwrap()).unwrap());
+    seat.keys("/init\n").sees("Interests").await;
+    seat.keys("violins\n\n\n\ngroq\n\n").sees("GROQ_API_KEY").await;
+    assert!(!seat.keys("gsk_hush").sees("••••••••").await.contains("hush"));
+    assert!(!seat.keys("\t").sees("••••••••").await.contains("hush"));
+    seat.keys("~").sees("Set-up was cancelled.").await;
+
+    seat.keys("/init\n").sees("Interests").await;
+    seat.keys("violins\n\n\n\n\n\n").sees("Set up in").await;
+    assert!(seat.sees("1 of 2").await.contains("Violin makers"));
+}
+
+#[tokio::test]
+async fn every_page_draws_at_every_small_size_and_outside_text_stays_text() {
+    let (_bench, sitting, _) = ferry_home().await;
+    let (mut seat, paper, text) =
+        (Seat::at(&sitting), Arc::new(hostile_edition()), "東京\u{1b}[2J\n\n\ttwo".to_owned());
+    let article: Article = paper.articles().next().unwrap().clone();
+    let mut feed = crate::news::feeds::Subscription::default();
+    (feed.title, feed.health.error) = (text.clone(), Some(text.clone()));
+    (seat.app.reading.failure, seat.app.reading.remark) = (Some(text.clone()), Some(text.clone()));
+    let contents = [
+        Content::Blank,
+        Content::List(""),
+        Content::Text(Story { text: text.clone(), ..ferry() }.into()),
+        Content::Comments(vec![Comment { author: text.clone(), text: text.clone() }]),
+        Content::Why,
+        Content::Feeds(vec![feed]),
+        Content::Talk { from: 9 },
+    ];
+    let items = [article.into(), Item::Edition(paper.clone())];
+    for page in contents.map(|content| Page::new(&text, content, items.clone())).into_iter().chain([Page::paper(paper)])
+    {
+        seat.app.reading.front = page;
+        for (width, height) in (1..=12).chain([30, 31]).flat_map(|width| (1..=9).map(move |height| (width, height))) {
+            seat.screen(width, height);
+        }
+        assert!(!seat.screen(80, 24).contains(['\u{1b}', '\t']));
+    }
+}
