@@ -28,6 +28,9 @@ pub struct Profile {
     pub system: String,
     #[serde(default)]
     pub servers: Vec<Spanned<String>>,
+    /// Those of `servers` that are ours and run as child processes over stdio.
+    #[serde(default)]
+    pub processes: Vec<Spanned<String>>,
     /// The tools to offer. All of them, unless set.
     pub tools: Option<Vec<Spanned<String>>>,
     /// Resources that the host puts in the context.
@@ -107,6 +110,10 @@ impl Profile {
         } else {
             format!("{} {}", self.id, self.title)
         }
+    }
+
+    pub fn is_process(&self, server: &str) -> bool {
+        self.processes.iter().any(|name| name.get_ref() == server)
     }
 
     pub fn offers(&self, tool: &str) -> bool {

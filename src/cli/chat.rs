@@ -57,7 +57,8 @@ fn narrate(log: &Log) {
         match (&event.what, node) {
             // An answer is printed once it is whole.
             (What::Text { .. } | What::Block(_), _) => return,
-            (What::Progress { done, total, message }, _) => {
+            // An agent further down passes its progress up, so only the last hop's is printed.
+            (What::Progress { done, total, message }, _) if matches!(&*event.actor, "agent" | "user") => {
                 output::note(format!("    {}", progress::in_words(*done, *total, message)))
             }
             (What::Result { .. } | What::Answer { .. } | What::Note { .. }, Some(node)) => {

@@ -2,6 +2,7 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,7 +10,7 @@ use super::output;
 use super::setup::Setup;
 use crate::config::Config;
 use crate::desk::{OUR_SERVERS, Roster, stop_signal};
-use crate::mcp::{Door, Era};
+use crate::mcp::{Door, Era, Server};
 use crate::servers::Mode;
 
 #[derive(clap::Args)]
@@ -27,6 +28,12 @@ pub struct Args {
     /// The protocol version to speak to the servers that this one uses itself
     #[arg(long, value_name = "VERSION", value_parser = |text: &str| serde_json::from_value::<Era>(text.into()))]
     protocol: Option<Era>,
+    /// Work on a scratch store and calendar, whatever the wire
+    #[arg(long)]
+    workshop: bool,
+    /// Started by copydesk itself: stop work as soon as the input ends
+    #[arg(long, hide = true, conflicts_with = "http")]
+    child: bool,
 }
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
@@ -35,7 +42,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         None => None,
     };
     // A client expects an answer at once, so the embedding model's download is not waited for.
-    let sitting = args.setup.open(config, Mode::Daily)?;
+    let sitting = args.setup.open(config, if args.workshop { Mode::Workshop } else { Mode::Daily })?;
     sitting.models.configure(&sitting.room).await?;
     let bureau = match &args.store {
         Some(folder) => {
@@ -54,10 +61,27 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
                 output::note(format!("Serving {} at {}", args.server, door.url()?));
                 door.serve(server).await
             }
+            None if args.child => serve_parent(server).await,
             None => server.serve_stream(tokio::io::stdin(), tokio::io::stdout()).await,
         }
     };
     stop_signal().run_until_cancelled(serving).await.unwrap_or(Ok(()))
+}
+
+/// Input that ends means that the parent is gone. Another client might still read the answers that it is owed,
+/// and is given some seconds for that; down a chain of children those would add up, and be spent on a model.
+async fn serve_parent(server: Server) -> Result<()> {
+    let (mut near, far) = tokio::io::duplex(1 << 16);
+    let orphaned = async move {
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut near).await;
+        drop(near);
+        // An idle server ends by itself within this, and tidies up.
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    };
+    tokio::select! {
+        served = server.serve_stream(far, tokio::io::stdout()) => served,
+        () = orphaned => Ok(()),
+    }
 }
 
 /// A port alone means loopback.

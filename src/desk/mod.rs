@@ -2,7 +2,10 @@
 //! the agent and the log. This is the only place that knows both the host and our servers.
 
 mod asking;
+#[cfg(test)]
+mod assistant_tests;
 mod cards;
+mod children;
 mod compare;
 mod daily;
 mod hospitality;
@@ -54,6 +57,8 @@ pub struct Desk {
 struct Staff {
     agent: Agent,
     bureau: Bureau,
+    /// The models that its child processes were given.
+    models: String,
 }
 
 impl Desk {
@@ -97,6 +102,7 @@ impl Desk {
     }
 
     async fn staff(&mut self, span: &Span) -> Result<&mut Staff> {
+        self.follow_models(span).await?;
         let staff = match self.staff.take() {
             Some(staff) => staff,
             None => self.hire(span).await?,
@@ -106,11 +112,8 @@ impl Desk {
 
     async fn hire(&self, span: &Span) -> Result<Staff> {
         let (profile, bureau) = (self.profile.clone(), self.sitting.bureau(&self.profile.id).await?);
-        let roster = Roster::new(&self.sitting, &bureau)?;
-        let invite = |name: &toml::Spanned<String>| {
-            roster.invite(name.get_ref(), profile.protocol).map_err(|error| profile.fault(name, error))
-        };
-        let host = self.host(profile.servers.iter().map(invite).collect::<Result<_>>()?, span).await;
+        let (roster, models) = (Roster::new(&self.sitting, &bureau)?, self.sitting.models.label());
+        let host = self.host(roster.invite_all(&profile, profile.protocol)?, span).await;
         for connection in &host.connections {
             if let Err(error) = connection.state() {
                 let error = self.sitting.room.config.env.redact(&error);
@@ -127,7 +130,7 @@ impl Desk {
             earlier if !earlier.is_empty() => Conversation::resume(earlier),
             _ => Conversation::new(&self.system_prompt()?),
         };
-        Ok(Staff { agent: Agent { profile, toolbox, conversation }, bureau })
+        Ok(Staff { agent: Agent { profile, toolbox, conversation }, bureau, models })
     }
 
     async fn host(&self, invitations: Vec<crate::mcp::Invitation>, span: &Span) -> Host {

@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::agent::{Agent, Conversation, Profile, Toolbox};
-use crate::mcp::{Call, Guest, Hospitality, Host, Invitation};
+use crate::mcp::{Call, Endpoint, Guest, Hospitality, Host, Invitation, Server};
 use crate::model::Meter;
-use crate::trace::{Purpose, Span};
+use crate::trace::{Purpose, Span, What};
 use crate::types::{Answer, Form, Reply, Request};
 
 #[derive(Clone)]
@@ -22,6 +22,16 @@ pub struct Deputy {
     pub meter: Arc<dyn Fn() -> Meter + Send + Sync>,
     pub servers: Arc<dyn Fn() -> Result<Vec<Invitation>> + Send + Sync>,
     pub may_write: bool,
+    pub discretion: Option<Arc<dyn Discretion>>,
+}
+
+/// What a deputy settles by rule, without its model and without its caller.
+pub trait Discretion: Send + Sync {
+    /// Refuses a call that the model must not make.
+    fn vet(&self, tool: &str, arguments: &Value) -> Result<()>;
+
+    /// Its own answer to a server's question, or `None` to pass the question up.
+    fn answer(&self, guest: &Guest, form: &Form) -> Option<Answer>;
 }
 
 impl Deputy {
@@ -29,11 +39,27 @@ impl Deputy {
         Self { may_write: false, ..self }
     }
 
+    pub fn with_discretion(self, discretion: Arc<dyn Discretion>) -> Self {
+        Self { discretion: Some(discretion), ..self }
+    }
+
+    /// Adds a server that was made for one message.
+    pub fn with_server(self, server: Server) -> Self {
+        let others = self.servers.clone();
+        let servers = move || {
+            let (guest, endpoint) =
+                (Guest { name: server.name.into(), ours: true }, Endpoint::InProcess(server.clone()));
+            Ok([Invitation { guest, endpoint: Ok(endpoint), era: None }].into_iter().chain(others()?).collect())
+        };
+        Self { servers: Arc::new(servers), ..self }
+    }
+
     /// Answers one message, starting from an empty context.
     pub async fn work(&self, message: &str, call: &Call) -> Result<String> {
         let (span, mut meter) = (call.span(self.name), (self.meter)());
         meter.cap = call.budget.map_or(meter.cap, |budget| budget.min(meter.cap));
-        let upward = Arc::new(Upward { call: call.clone(), meter: meter.clone(), may_write: self.may_write });
+        relay_progress(self.name, &span, call.clone());
+        let upward = Arc::new(Upward { call: call.clone(), meter: meter.clone(), deputy: self.clone() });
         let host = Host::connect((self.servers)()?, upward, &span).await;
         if let Some((name, Err(error))) =
             host.connections.iter().map(|c| (&c.guest.name, c.state())).find(|(_, s)| s.is_err())
@@ -48,11 +74,21 @@ impl Deputy {
     }
 }
 
-/// A deputy has no user of its own, so it passes its servers' questions up to its caller.
+/// The progress of the deputy's own calls becomes that of the call that it serves, so that any MCP client sees it.
+fn relay_progress(deputy: &'static str, span: &Span, call: Call) {
+    span.log.forward(move |event| match &event.what {
+        What::Progress { done, total: Some(total), message } if *event.actor == *deputy && !message.is_empty() => {
+            call.progress(*done as usize, *total as usize, message);
+        }
+        _ => {}
+    });
+}
+
+/// A deputy has no user of its own, so it passes up to its caller the questions that it can't answer.
 struct Upward {
     call: Call,
     meter: Meter,
-    may_write: bool,
+    deputy: Deputy,
 }
 
 #[async_trait]
@@ -62,12 +98,23 @@ impl Hospitality for Upward {
         Ok((meter.call(&request, span).await?, meter.model.info().name.clone()))
     }
 
-    async fn elicit(&self, _: &Guest, form: &Form, _: &Span) -> (Answer, String) {
-        (self.call.elicit(form).await.unwrap_or(Answer::Cancel), "its caller".into())
+    async fn elicit(&self, guest: &Guest, form: &Form, _: &Span) -> (Answer, String) {
+        match self.deputy.discretion.as_ref().and_then(|discretion| discretion.answer(guest, form)) {
+            Some(answer) => (answer, self.deputy.name.into()),
+            None => (self.call.elicit(form).await.unwrap_or(Answer::Cancel), "its caller".into()),
+        }
+    }
+
+    fn vet(&self, tool: &str, arguments: &Value) -> Result<()> {
+        self.deputy.discretion.as_ref().map_or(Ok(()), |discretion| discretion.vet(tool, arguments))
     }
 
     async fn permit(&self, _: &Guest, tool: &str, _: &Value, _: &Span) -> Result<()> {
-        if self.may_write { Ok(()) } else { bail!("{tool} changes things, and nothing may change during a review") }
+        if self.deputy.may_write {
+            Ok(())
+        } else {
+            bail!("{tool} changes things, and nothing may change during a review")
+        }
     }
 
     fn budget(&self, span: &Span) -> f64 {

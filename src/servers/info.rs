@@ -123,7 +123,7 @@ fn today(room: &Newsroom) -> String {
     format!("Today is {} ({}).{home}", now.strftime("%A %F"), zone(&now))
 }
 
-fn zone(now: &ZonedDateTime) -> String {
+pub(super) fn zone(now: &ZonedDateTime) -> String {
     now.time_zone().iana_name().map_or_else(|| format!("UTC{}", now.offset()), String::from)
 }
 

@@ -5,6 +5,7 @@
 
 mod app;
 mod architecture;
+mod chain;
 mod commands;
 mod interop;
 mod support;

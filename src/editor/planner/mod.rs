@@ -3,6 +3,8 @@
 
 mod basic;
 mod brief;
+mod chain;
+mod daily;
 mod deep_dive;
 mod errands;
 mod follow;
@@ -29,6 +31,9 @@ fn route(script: &mut Script, embedder: &Embedder) -> Step<String> {
     let intent = Intent::of(script.task);
     if script.offers("search_preferences") && intent != Intent::Summarise {
         return reviewer::answer(script, embedder);
+    }
+    if let Some(ending) = chain::route(script, &intent).or_else(|| daily::route(script, &intent)) {
+        return ending;
     }
     let smart = script.offers("add_content_cluster");
     match intent {

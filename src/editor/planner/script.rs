@@ -122,6 +122,11 @@ impl<'a> Done<'a> {
     }
 }
 
+/// An answer that ends in outside text. Were its last mark a question's, the next message would be taken for a reply.
+pub fn statement(text: String) -> String {
+    if text.ends_with('?') { text + " " } else { text }
+}
+
 /// Another model began this job, and went another way.
 fn lost() -> Move {
     Move::Say("I can't pick this up halfway. Please ask for it afresh.".into())

@@ -85,6 +85,7 @@ impl Connection {
 
     async fn try_call(&self, tool: &str, arguments: Map<String, Value>, span: &Span) -> Result<ToolResult> {
         let (running, hospitality, arguments) = (self.running()?, &self.client.hospitality, Value::from(arguments));
+        hospitality.vet(tool, &arguments)?;
         let harmless = |listed: &Value| listed["name"] == tool && listed["annotations"]["readOnlyHint"] == true;
         if !self.lists.lock().tools.iter().any(harmless) {
             hospitality.permit(&self.guest, tool, &arguments, span).await?;

@@ -35,6 +35,11 @@ pub trait Hospitality: Send + Sync {
     /// The answer, and who gave it.
     async fn elicit(&self, guest: &Guest, form: &Form, span: &Span) -> (Answer, String);
 
+    /// Whether a call may be made with these arguments, whatever its tool is marked as.
+    fn vet(&self, _tool: &str, _arguments: &Value) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a tool that is not marked read-only may run.
     async fn permit(&self, guest: &Guest, tool: &str, arguments: &Value, span: &Span) -> Result<()>;
 

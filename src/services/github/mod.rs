@@ -35,11 +35,15 @@ pub struct Issues {
 /// Up to `count` issues of a project: `owner/repo`, its address on GitHub, or an export's path.
 pub async fn issues(config: &Config, net: &Net, project: &str, count: usize) -> Result<Issues> {
     ensure!((1..=MAX_ISSUES).contains(&count), "the issue count must be from 1 to {MAX_ISSUES}, not {count}");
-    let project = project.trim().trim_matches(['"', '\'']);
-    match repository(project).filter(|_| !Path::new(project).is_file()) {
+    match repository(project) {
         Some([owner, repo]) => from_api(config, net, [owner, repo], count).await,
-        None => Ok(first(count, from_file(Path::new(project))?)),
+        None => Ok(first(count, from_file(Path::new(unquoted(project)))?)),
     }
+}
+
+/// Whether [`issues`] would ask GitHub, and not read a file.
+pub fn is_repository(project: &str) -> bool {
+    repository(project).is_some()
 }
 
 /// Reads the text of an export.
@@ -55,7 +59,12 @@ fn from_file(path: &Path) -> Result<Vec<Issue>> {
     parse_export(&files::read_text(path)?.unwrap_or_default()).with_context(|| format!("can't read {name}"))
 }
 
+fn unquoted(project: &str) -> &str {
+    project.trim().trim_matches(['"', '\''])
+}
+
 fn repository(project: &str) -> Option<[&str; 2]> {
+    let project = Some(unquoted(project)).filter(|project| !Path::new(project).is_file())?;
     let path = project.trim_start_matches("https://").trim_start_matches("www.").trim_start_matches("github.com/");
     let (owner, repo) = path.trim_end_matches('/').split_once('/')?;
     let repo = repo.trim_end_matches("/issues").trim_end_matches(".git");
@@ -87,7 +96,7 @@ async fn from_api(config: &Config, net: &Net, [owner, repo]: [&str; 2], count: u
     Ok(Issues { more: true, ..first(count, issues) })
 }
 
-fn first(count: usize, mut issues: Vec<Issue>) -> Issues {
+pub fn first(count: usize, mut issues: Vec<Issue>) -> Issues {
     let more = issues.len() > count;
     issues.truncate(count);
     Issues { issues, more }

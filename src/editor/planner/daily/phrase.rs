@@ -1,0 +1,90 @@
+//! A sentence that is read by taking its parts out one at a time, so that no words are read twice
+//! and what is left over is a name or a title.
+
+use regex::Regex;
+
+/// The text, with [`GAP`] where each part was.
+#[derive(Clone)]
+pub struct Phrase(String);
+
+pub const GAP: &str = "·";
+/// A number in digits or in words.
+pub const NUMBER: &str = r"\d{1,4}(?:\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|forty[- ]five|forty|sixty|ninety";
+/// An apostrophe opens a quotation only at the start of a word.
+pub const QUOTED: &str = r#"["“]([^"”]+)["”]|(?:^|\s)['‘](.+?)['’](?:$|[\s.,;?!])"#;
+
+impl Phrase {
+    pub fn new(text: &str) -> Self {
+        Self(text.trim().into())
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    pub fn says(&self, pattern: &str) -> bool {
+        regex(pattern).is_some_and(|regex| regex.is_match(&self.0))
+    }
+
+    /// Removes the first match, and gives its groups. One that took no part is empty.
+    pub fn take<const N: usize>(&mut self, pattern: &str) -> Option<[String; N]> {
+        let found = regex(pattern)?.captures(&self.0)?;
+        let groups = std::array::from_fn(|at| found.get(at + 1).map_or("", |group| group.as_str().trim()).to_owned());
+        let whole = found.get(0)?.range();
+        self.0.replace_range(whole, &format!(" {GAP} "));
+        Some(groups)
+    }
+
+    pub fn cut(&mut self, pattern: &str) -> bool {
+        self.take::<0>(pattern).is_some()
+    }
+
+    pub fn replace(&mut self, pattern: &str, with: &str) {
+        self.0 = regex(pattern).map_or_else(|| self.0.clone(), |regex| regex.replace_all(&self.0, with).into());
+    }
+
+    pub fn take_quoted(&mut self) -> Option<String> {
+        self.take::<2>(QUOTED).map(|either| either.concat())
+    }
+
+    /// What is left, less the `filler` words at the edges of each piece.
+    pub fn rest(&self, filler: &str) -> String {
+        let is_filler = |word: &&str| bare(word).is_empty() || is_one_of(word, filler);
+        let trimmed = |piece: &str| {
+            let words: Vec<_> = piece.split_whitespace().skip_while(is_filler).collect();
+            words[..words.iter().rposition(|word| !is_filler(word)).map_or(0, |last| last + 1)].join(" ")
+        };
+        let pieces: Vec<_> = self.0.split(GAP).map(trimmed).filter(|piece| !piece.is_empty()).collect();
+        pieces.join(" ").trim_end_matches(['.', ',', ';', '?', '!']).into()
+    }
+}
+
+/// In any letter case. ASCII classes keep the patterns quick to build.
+pub fn regex(pattern: &str) -> Option<Regex> {
+    Regex::new(&format!("(?i){}", pattern.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]"))).ok()
+}
+
+/// A word in lower case, without the punctuation around it.
+pub fn bare(word: &str) -> String {
+    word.trim_matches(|c: char| !c.is_alphanumeric()).replace('’', "'").to_lowercase()
+}
+
+pub fn is_one_of(word: &str, list: &str) -> bool {
+    let word = bare(word);
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+pub fn number(text: &str) -> Option<f64> {
+    const SMALL: [&str; 10] = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    Some(match text.to_lowercase().replace('-', " ").as_str() {
+        "a" | "an" => 1.0,
+        "fifteen" => 15.0,
+        "twenty" => 20.0,
+        "thirty" => 30.0,
+        "forty" => 40.0,
+        "forty five" => 45.0,
+        "sixty" => 60.0,
+        "ninety" => 90.0,
+        other => other.parse().ok().or_else(|| Some(SMALL.iter().position(|word| *word == other)? as f64 + 1.0))?,
+    })
+}
