@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod agent;
+mod bench;
 mod cli;
 mod config;
 mod desk;
@@ -17,6 +18,9 @@ mod services;
 mod trace;
 mod tui;
 mod types;
+
+#[doc(hidden)]
+pub use bench::bench;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {

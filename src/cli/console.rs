@@ -3,9 +3,9 @@
 use std::io::{IsTerminal, Write};
 
 use async_trait::async_trait;
-use serde_json::{Map, Value};
 use crossterm::event::{self, KeyCode, KeyModifiers};
 use crossterm::terminal;
+use serde_json::{Map, Value};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 

@@ -8,6 +8,7 @@ mod chat;
 mod compare;
 mod console;
 mod discover;
+mod doctor;
 mod feeds;
 mod init;
 mod logging;
@@ -73,6 +74,8 @@ enum Command {
     Serve(serve::Args),
     /// List or call any MCP server, ours or configured
     Mcp(mcp::Args),
+    /// Check the models, keys, servers, mail, files and terminal
+    Doctor(doctor::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -103,7 +106,10 @@ fn start(cli: Cli) -> Result<()> {
         cli.command.is_none() || cli.app.is_empty(),
         "put --wire, --session, --stories and --at after the command"
     );
-    let mut config = Config::load()?;
+    let mut config = Config::load().map_err(|error| match &cli.command {
+        Some(Command::Doctor(args)) => doctor::without_settings(args, error),
+        _ => error,
+    })?;
     config.settings.model = cli.model.clone().unwrap_or(config.settings.model);
     if let Some(level) = cli.log_level {
         logging::start(level, &config)?;
@@ -131,6 +137,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Wire(args)) => wire::run(args, config).await,
         Some(Command::Serve(args)) => serve::run(args, config).await,
         Some(Command::Mcp(args)) => mcp::run(args, config).await,
+        Some(Command::Doctor(args)) => doctor::run(args, config).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "copydesk", &mut script);

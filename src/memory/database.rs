@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use backon::{BlockingRetryable, ConstantBuilder};
 use parking_lot::Mutex;
 use rusqlite::types::FromSql;
@@ -25,6 +25,8 @@ pub struct Database {
 pub enum Durability {
     /// A commit outlives a power cut.
     Lasting,
+    /// A commit outlives a crash, and waits for no disk.
+    Quick,
     Scratch,
 }
 
@@ -61,6 +63,14 @@ impl Database {
         })
     }
 
+    /// Reads every page, to find damage that opening doesn't meet.
+    pub fn check(&self) -> Result<()> {
+        self.read(|db| match db.value::<String>("PRAGMA quick_check(1)", [])? {
+            Some(fault) if fault != "ok" => Err(damage(fault)),
+            _ => Ok(()),
+        })
+    }
+
     fn borrow<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let idle = self.idle.lock().pop();
         let mut db = idle.map_or_else(|| self.connect(), Ok).map_err(|error| self.explain(error))?;
@@ -76,6 +86,7 @@ impl Database {
         db.pragma_update(None, "foreign_keys", true)?;
         let synchronous = match self.durability {
             Durability::Lasting => "FULL",
+            Durability::Quick => "NORMAL",
             Durability::Scratch => "OFF",
         };
         db.pragma_update(None, "synchronous", synchronous)?;
@@ -104,12 +115,16 @@ impl Database {
                 format!("{path} is damaged, and was left as it is; restore a backup, or move it away to start afresh")
             }
             Some(ErrorCode::DiskFull) => format!("no room to write {path}; free some space and try again"),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
+                format!("can't use {path}; see that its disk has room, and that you may write there")
+            }
             Some(ErrorCode::DatabaseBusy) => {
                 format!("another program is keeping {path} locked; close it and try again")
             }
             Some(_) => format!("can't use {path}"),
         };
-        error.context(advice)
+        // SQLite's chain of causes says one thing three times.
+        anyhow!("{advice} ({error})")
     }
 }
 
@@ -161,8 +176,11 @@ impl Sql for Connection {
 
 /// Stored JSON that doesn't parse is damage, and is reported as such.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
-    Ok(serde_json::from_str(json).map_err(|error| rusqlite::Error::SqliteFailure(corrupt, Some(error.to_string())))?)
+    serde_json::from_str(json).map_err(|error| damage(error.to_string()))
+}
+
+fn damage(detail: String) -> Error {
+    rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), Some(detail)).into()
 }
 
 #[cfg(test)]

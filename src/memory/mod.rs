@@ -12,7 +12,8 @@ mod words;
 
 pub use archive::{Archive, Hit, Mark, Query, Relation, Totals, Verdict, draft_hash};
 pub use canonical::canonical_url;
+pub use database::{Database, Durability, Sql};
 pub use embed::{EmbedState, Embedder, ReferenceModel};
 pub use reader::Reader;
-pub use vector::{Vector, cosine};
+pub use vector::{Vector, cosine, unit};
 pub use words::stems;

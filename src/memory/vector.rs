@@ -19,7 +19,7 @@ pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
 /// The compiler may not reorder a sum of floats, so it uses SIMD only if given independent sums.
 pub(super) const LANES: usize = 16;
 
-pub(super) fn unit(values: &[f32]) -> Vector {
+pub fn unit(values: &[f32]) -> Vector {
     let length = cosine(values, values).sqrt().max(f32::MIN_POSITIVE);
     values.iter().map(|value| value / length).collect()
 }

@@ -162,6 +162,11 @@ impl Catalog {
         ModelInfo { name: "builtin".into(), window: None, price, priced_as: self.builtin_priced_as.clone() }
     }
 
+    /// The tokens a minute that a model's plan allows, where that is listed.
+    pub fn per_minute(&self, name: &str) -> Option<u32> {
+        self.find(name).ok()?.listing.per_minute
+    }
+
     /// Every model known by name, each provider's default before its others.
     pub fn choices(&self, env: &Env) -> Vec<Choice> {
         let mut choices = Vec::new();

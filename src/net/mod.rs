@@ -1,6 +1,7 @@
 //! Every HTTP request, with its deadline, retries, size limit and the private-address rule.
 
 mod guard;
+pub mod limits;
 #[cfg(test)]
 mod tests;
 

@@ -7,6 +7,7 @@ mod commands;
 mod form;
 mod inspector;
 mod messages;
+pub mod offscreen;
 mod player;
 mod prompt;
 mod reading;
@@ -32,6 +33,7 @@ use app::App;
 use backstage::Backstage;
 use messages::{Effect, Input, Status};
 use terminal::Guard;
+pub use terminal::size as terminal_size;
 
 /// Changes that arrive closer together than this share one redraw.
 const FRAME: Duration = Duration::from_millis(16);

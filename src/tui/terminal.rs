@@ -56,6 +56,11 @@ impl Drop for Guard {
     }
 }
 
+/// Columns and rows, if there is a terminal. Stdout may be piped meanwhile.
+pub fn size() -> Option<(u16, u16)> {
+    stdin().is_terminal().then(crossterm::terminal::size)?.ok()
+}
+
 /// Each step is tried whatever became of the last: after a hang-up none can work, and that is no error.
 fn restore() {
     let _ = execute!(stdout(), DisableBracketedPaste);

@@ -96,6 +96,14 @@ impl Home {
         self.run_typing(args, "")
     }
 
+    /// Runs the binary after some lines of shell, such as `ulimit`.
+    #[cfg(unix)]
+    pub fn run_after(&self, shell: &str, args: &[&str]) -> Ran {
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), BINARY]).args(args);
+        command.env_clear().envs(self.environment()).current_dir(self.folder.path()).output().unwrap().into()
+    }
+
     pub fn run_typing(&self, args: &[&str], typed: &str) -> Ran {
         let mut child = self.command(args).spawn().unwrap();
         // A command that reads nothing may be gone before this is written.

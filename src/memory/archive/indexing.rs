@@ -40,14 +40,21 @@ impl Archive {
             let leads: Vec<String> = new.iter().map(|story| story.lead()).collect();
             let Some(computed) = self.0.embedder.embed(&leads) else { return Ok(None) };
             if !new.is_empty() {
-                self.0
-                    .db
-                    .write(|db| new.iter().zip(&computed).try_for_each(|(story, vector)| save(db, story, vector)))?;
+                self.store_vectors(&new, &computed)?;
             }
             let mut computed = computed.into_iter();
             vectors.extend(stored.into_iter().filter_map(|vector| vector.or_else(|| computed.next())));
         }
         Ok(self.has_model().then_some(vectors))
+    }
+
+    /// Keeps the vector of each story's lead.
+    pub fn store_vectors(&self, stories: &[&Story], vectors: &[Vector]) -> Result<()> {
+        self.0.db.write(|db| stories.iter().zip(vectors).try_for_each(|(story, vector)| save(db, story, vector)))
+    }
+
+    pub(super) fn revision(&self) -> Result<i64> {
+        Ok(self.0.db.read(|db| db.value("SELECT number FROM revision", []))?.unwrap_or(0))
     }
 
     fn has_model(&self) -> bool {
@@ -57,7 +64,7 @@ impl Archive {
     /// The indexes, up to date. Without the model there is no graph.
     pub(super) fn indexes(&self) -> Result<MutexGuard<'_, Indexes>> {
         let mut indexes = self.0.indexes.lock();
-        let revision = self.0.db.read(|db| db.value("SELECT number FROM revision", []))?.unwrap_or(0);
+        let revision = self.revision()?;
         if indexes.keywords.as_ref().is_none_or(|(seen, _)| *seen != revision) {
             // The old files are closed first: Windows won't remove one that is open.
             indexes.keywords = None;

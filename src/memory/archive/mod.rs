@@ -6,6 +6,7 @@ mod indexing;
 mod picks;
 mod related;
 mod retention;
+mod scope;
 mod search;
 mod stories;
 #[cfg(test)]
@@ -39,6 +40,7 @@ struct Shared {
     db: Database,
     embedder: Embedder,
     indexes: Mutex<Indexes>,
+    labels: Mutex<scope::Labels>,
     /// Last, so that the files are closed before they are removed.
     _scratch: Option<TempDir>,
 }
@@ -61,7 +63,7 @@ impl Archive {
     /// Quick at any size: the indexes are opened by the first search.
     pub fn open(dir: &Path, embedder: Embedder) -> Result<Self> {
         let db = Database::open(&dir.join("archive.db"), &MIGRATIONS, Durability::Lasting)?;
-        Ok(Self(Arc::new(Shared { dir: dir.into(), db, embedder, indexes: Mutex::default(), _scratch: None })))
+        Ok(Self::of(dir.into(), db, embedder, None))
     }
 
     /// An empty archive that is removed with its last handle.
@@ -69,11 +71,20 @@ impl Archive {
         let folder = TempDir::with_prefix("copydesk-")?;
         let dir = folder.path().to_owned();
         let db = Database::open(&dir.join("archive.db"), &MIGRATIONS, Durability::Scratch)?;
-        Ok(Self(Arc::new(Shared { dir, db, embedder, indexes: Mutex::default(), _scratch: Some(folder) })))
+        Ok(Self::of(dir, db, embedder, Some(folder)))
+    }
+
+    fn of(dir: PathBuf, db: Database, embedder: Embedder, _scratch: Option<TempDir>) -> Self {
+        Self(Arc::new(Shared { dir, db, embedder, indexes: Mutex::default(), labels: Mutex::default(), _scratch }))
     }
 
     pub fn dir(&self) -> &Path {
         &self.0.dir
+    }
+
+    /// Fails if any of the database is damaged.
+    pub fn check(&self) -> Result<()> {
+        self.0.db.check()
     }
 
     pub fn totals(&self) -> Result<Totals> {

@@ -43,13 +43,18 @@ impl Archive {
         Ok(hits)
     }
 
+    /// The stories in `scope` nearest in meaning, as the graph finds them. Without the model, none.
+    pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&HashSet<Key>>) -> Result<Vec<Hit>> {
+        let nearest = self.indexes()?.graph.as_ref().map(|(_, graph)| graph.nearest(vector, count, scope));
+        self.hits(nearest.unwrap_or_default())
+    }
+
     fn alike(&self, story: &Story, count: usize, scope: Option<&HashSet<Key>>) -> Result<Vec<Hit>> {
-        let vectors = self.vectors(std::slice::from_ref(story))?;
-        let indexes = self.indexes()?;
-        if let (Some((_, graph)), Some([vector])) = (&indexes.graph, vectors.as_deref()) {
-            let nearest = graph.nearest(vector, count, scope).into_iter();
-            return self.hits(nearest.filter(|(_, similarity)| *similarity >= MEANING_FLOOR).collect());
+        if let Some([vector]) = self.vectors(std::slice::from_ref(story))?.as_deref() {
+            let nearest = self.nearest(vector, count, scope)?.into_iter();
+            return Ok(nearest.filter(|hit| hit.score >= MEANING_FLOOR).collect());
         }
+        let indexes = self.indexes()?;
         let Some((_, index)) = &indexes.keywords else { return Ok(Vec::new()) };
         let words = keywords(&story.lead());
         let candidates = self.stories_by_key(&index.search(&words, count.max(CANDIDATES), scope)?)?;

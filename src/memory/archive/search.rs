@@ -76,22 +76,6 @@ impl Archive {
         Ok(fuse(&lists))
     }
 
-    /// The keys that pass the query's filters, or `None` if it has none.
-    pub(super) fn scope(&self, query: &Query) -> Result<Option<HashSet<Key>>> {
-        let tidy = |text: &Option<String>| Some(text.as_ref()?.trim().to_lowercase()).filter(|text| !text.is_empty());
-        let (source, topic) = (tidy(&query.source), tidy(&query.topic));
-        if source.is_none() && topic.is_none() && query.since.is_none() {
-            return Ok(None);
-        }
-        let source = source.map(|source| source.trim_start_matches("www.").to_owned());
-        // A topic is looked for, quotes and all, in the JSON array's text.
-        let topic = topic.map(|topic| serde_json::json!(topic).to_string());
-        let sql = "SELECT key FROM stories WHERE +date >= ?3 AND (?2 IS NULL OR instr(topics, ?2))
-            AND (?1 IS NULL OR ?1 IN (source, outlet, host) OR substr(host, -length(?1) - 1) = '.' || ?1)";
-        let since = query.since.map_or(i64::MIN, Timestamp::as_second);
-        Ok(Some(self.0.db.read(|db| db.column(sql, (source, topic, since)))?.into_iter().collect()))
-    }
-
     pub(super) fn hits(&self, ranked: Vec<(Key, f32)>) -> Result<Vec<Hit>> {
         let keys: Vec<Key> = ranked.iter().map(|(key, _)| *key).collect();
         let mut stories: HashMap<Key, Story> = self.stories_by_key(&keys)?.into_iter().collect();

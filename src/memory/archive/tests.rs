@@ -109,6 +109,10 @@ fn filters_narrow_a_search() {
     assert_eq!(titles(archive.search(&Query { since: Some(day(2)), ..wide() })), ["Ferry strike ends"]);
     assert_eq!(archive.topics(None).unwrap(), [("Compilers".to_owned(), 1)]);
     assert_eq!(archive.topics(Some(day(2))).unwrap(), []);
+
+    let relabelled = Story { topics: vec!["Labour".into()], ..story("deal", "Ferry strike ends", "", 3) };
+    Archive::open(archive.dir(), Embedder::off()).unwrap().store(vec![relabelled]).unwrap();
+    assert_eq!(titles(archive.search(&Query { topic: Some("labour".into()), ..wide() })), ["Ferry strike ends"]);
 }
 
 #[tokio::test]

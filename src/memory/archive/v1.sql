@@ -26,12 +26,13 @@ CREATE TABLE vectors (
     vector BLOB NOT NULL
 );
 
--- Rises whenever the set of keys changes, so that a search can tell at a glance that its indexes are current.
+-- Rises whenever a key or a label changes, so that a search can tell at a glance that what it holds is current.
 CREATE TABLE revision (number INTEGER NOT NULL);
 INSERT INTO revision VALUES (0);
 CREATE TRIGGER story_added AFTER INSERT ON stories BEGIN UPDATE revision SET number = number + 1; END;
 CREATE TRIGGER story_removed AFTER DELETE ON stories BEGIN UPDATE revision SET number = number + 1; END;
-CREATE TRIGGER story_reworded AFTER UPDATE ON stories WHEN old.key <> new.key
+CREATE TRIGGER story_changed AFTER UPDATE ON stories
+WHEN (old.key, old.date, old.outlet, old.topics) <> (new.key, new.date, new.outlet, new.topics)
 BEGIN UPDATE revision SET number = number + 1; END;
 
 CREATE TABLE picks (

@@ -17,6 +17,9 @@ use crate::memory::vector::{Vector, unit};
 const LAYERS: usize = 6;
 const HEADS: usize = 12;
 const HEAD_WIDTH: usize = 32;
+/// A short text's time goes on fetching 42 MB of weights. Cut into panels of this many outputs, each in one piece,
+/// they are read in order, which is twice as quick.
+const PANEL: usize = 128;
 
 pub struct Encoder {
     weights: Weights,
@@ -37,7 +40,7 @@ struct Layer {
 }
 
 struct Linear {
-    /// Inputs by outputs.
+    /// Panels, by inputs, by the outputs of one panel.
     weight: Tensor,
     bias: Tensor,
 }
@@ -99,7 +102,7 @@ impl Layer {
         let root = (HEAD_WIDTH as f64).sqrt();
         Ok(Self {
             qkv: Linear {
-                weight: Tensor::cat(&[(query.weight / root)?, key.weight, value.weight], 1)?,
+                weight: Tensor::cat(&[(query.weight / root)?, key.weight, value.weight], 0)?,
                 bias: Tensor::cat(&[(query.bias / root)?, key.bias, value.bias], 0)?,
             },
             merge: linear("attention.output.dense")?,
@@ -135,17 +138,23 @@ fn split(pack: &Tensor, texts: &[Vec<u32>]) -> Result<Vec<Tensor>> {
 impl Linear {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
         let output = self.bias.broadcast_left(input.dim(0)?)?.force_contiguous()?;
-        add_product(&output, input, &self.weight)?;
+        self.add_product(&output, input)?;
         Ok(output)
     }
 
     fn add_to(&self, states: &Tensor, input: &Tensor) -> Result<()> {
         states.inplace_op2(&self.bias, &AddRow)?;
-        Ok(add_product(states, input, &self.weight)?)
+        self.add_product(states, input)
+    }
+
+    fn add_product(&self, out: &Tensor, input: &Tensor) -> Result<()> {
+        let panels = out.reshape((out.dim(0)?, (), PANEL))?.transpose(0, 1)?;
+        Ok(add_product(&panels, &input.broadcast_left(self.weight.dim(0)?)?, &self.weight)?)
     }
 
     fn load(weights: &Weights, name: &str) -> Result<Self> {
-        let weight = weights.tensor(&format!("{name}.weight"))?.t()?.contiguous()?;
+        let weight = weights.tensor(&format!("{name}.weight"))?;
+        let weight = weight.reshape(((), PANEL, weight.dim(1)?))?.t()?.contiguous()?;
         Ok(Self { weight, bias: weights.tensor(&format!("{name}.bias"))? })
     }
 }

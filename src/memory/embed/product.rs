@@ -1,7 +1,13 @@
 //! Matrix products, straight into their destination. Candle's `matmul` calls the same library, but first zeroes a
 //! new tensor, needs attention's heads copied out and back, and on Linux reads `/proc/cpuinfo` at every call.
 
+use std::sync::atomic::{AtomicPtr, Ordering};
+
 use candle_core::{CpuStorage, InplaceOp3, Layout, Result, Tensor, bail};
+use rayon::prelude::*;
+
+/// Fewer multiplications than this are not worth waking another core for.
+const WORTH_A_CORE: usize = 100_000;
 
 /// `out += a × b`, for matrices or for equal stacks of them. Any of the three may be a strided view.
 pub fn add_product(out: &Tensor, a: &Tensor, b: &Tensor) -> Result<()> {
@@ -36,28 +42,28 @@ impl InplaceOp3 for AddProduct {
         };
         let (to, left, right) = (Stack::of(out_layout, out)?, Stack::of(a_layout, a)?, Stack::of(b_layout, b)?);
         let ([count, rows, columns], inner) = (to.sizes, left.sizes[2]);
-        if left.sizes != [count, rows, inner] || right.sizes != [count, inner, columns] || to.strides[1..].contains(&0)
-        {
+        if left.sizes != [count, rows, inner] || right.sizes != [count, inner, columns] || to.overlaps() {
             bail!("can't add {:?} × {:?} to {:?}", left.sizes, right.sizes, to.sizes);
         }
-        for matrix in 0..count {
+        let (out, at_least) = (AtomicPtr::new(out.as_mut_ptr()), WORTH_A_CORE.div_ceil(rows * columns * inner));
+        (0..count).into_par_iter().with_min_len(at_least).for_each(|matrix| {
             let [out_start, a_start, b_start] =
                 [&to, &left, &right].map(|stack| stack.start + matrix * stack.strides[0]);
-            // SAFETY: `Stack::of` found every element of each stack inside its slice, the sizes agree, `out` is not
-            // a broadcast, and `&mut` keeps it apart from `a` and `b`.
+            // SAFETY: `Stack::of` found every element of each stack inside its slice, the sizes agree, no two
+            // elements of `out` share a place, and `&mut` keeps it apart from `a` and `b`.
             #[allow(unsafe_code)]
             #[rustfmt::skip]
             unsafe {
                 gemm::gemm(
                     rows, columns, inner,
-                    out[out_start..].as_mut_ptr(), to.strides[2] as isize, to.strides[1] as isize, true,
+                    out.load(Ordering::Relaxed).add(out_start), to.strides[2] as isize, to.strides[1] as isize, true,
                     a[a_start..].as_ptr(), left.strides[2] as isize, left.strides[1] as isize,
                     b[b_start..].as_ptr(), right.strides[2] as isize, right.strides[1] as isize,
                     1.0, 1.0, false, false, false,
-                    gemm::Parallelism::Rayon(0),
+                    gemm::Parallelism::None,
                 );
             };
-        }
+        });
         Ok(())
     }
 }
@@ -78,6 +84,14 @@ impl Stack {
             _ => bail!("a matrix is empty, or lies outside its storage"),
         }
     }
+
+    /// False only if each stride clears all that the smaller strides can reach.
+    fn overlaps(&self) -> bool {
+        let mut steps = [0, 1, 2].map(|axis| (self.strides[axis], self.sizes[axis]));
+        steps.sort_unstable();
+        let clear = |reach: usize, (stride, size)| (size == 1 || stride > reach).then(|| reach + stride * (size - 1));
+        steps.into_iter().try_fold(0, clear).is_none()
+    }
 }
 
 #[cfg(test)]
@@ -94,5 +108,7 @@ mod tests {
         add_product(&out.narrow(1, 1, 1).unwrap(), &a.t().unwrap(), &column).unwrap();
         assert_eq!(out.to_vec2::<f32>().unwrap(), [[100.0, 110.0], [100.0, 114.0]]);
         assert!(add_product(&out, &a, &column).is_err());
+        let twice = |matrix: &Tensor| matrix.broadcast_left(2).unwrap();
+        assert!(add_product(&twice(&out), &twice(&a), &twice(&a)).is_err());
     }
 }

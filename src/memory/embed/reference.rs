@@ -24,6 +24,10 @@ impl ReferenceModel {
         Ok(Self { tokenizer: model::tokenizer(folder)?, bert: BertModel::load(weights, &config)? })
     }
 
+    pub fn count_tokens(&self, text: &str) -> Result<usize> {
+        Ok(model::tokens(&self.tokenizer, text)?.len())
+    }
+
     /// One batch, padded to its longest text.
     pub fn embed(&self, texts: &[String]) -> Result<Vec<Vector>> {
         let mut tokens = texts.iter().map(|text| model::tokens(&self.tokenizer, text)).collect::<Result<Vec<_>>>()?;

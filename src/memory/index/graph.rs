@@ -1,11 +1,12 @@
 //! Nearest neighbours, on an HNSW graph. It can't delete, so a story that has gone stays in it, unseen, until
 //! there are enough of them to be worth a rebuild.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use hnsw_rs::prelude::{AnnT, Distance, Hnsw, HnswIo};
+use hnsw_rs::prelude::{AnnT, Distance, Hnsw, HnswIo, Point};
 
 use super::Key;
 use crate::config::files::write_atomic;
@@ -28,7 +29,8 @@ pub struct Graph {
     hnsw: Hnsw<'static, f32, Angle>,
     /// The key of each point, by the number that hnsw_rs knows it by.
     keys: Vec<Key>,
-    live: HashSet<Key>,
+    /// The points of the stories that are still in the archive.
+    live: HashMap<Key, Arc<Point<'static, f32>>>,
     /// How many of the points are on disk.
     saved: usize,
 }
@@ -45,22 +47,21 @@ impl Distance<f32> for Angle {
 impl Graph {
     /// The `count` stories in `scope` nearest to `vector`, with their similarities, nearest first.
     pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&HashSet<Key>>) -> Vec<(Key, f32)> {
-        let wanted = |key: &Key| scope.is_none_or(|scope| scope.contains(key)) && self.live.contains(key);
+        let wanted = |key: &Key| scope.is_none_or(|scope| scope.contains(key)) && self.live.contains_key(key);
         let breadth = SEARCH_BREADTH.max(count.saturating_mul(2));
         let mut found = Vec::new();
-        // A walk through a small graph would visit every point anyway.
-        if self.keys.len() > breadth {
+        // A walk through a small graph would visit every point anyway, and one would meet too few of a narrow scope.
+        let narrow = scope.is_some_and(|scope| scope.len().saturating_mul(breadth) / self.keys.len().max(1) < count);
+        if self.keys.len() > breadth && !narrow {
             let walked = self.hnsw.search(vector, breadth, breadth).into_iter();
             found.extend(
                 walked.map(|point| (self.keys[point.d_id], 1.0 - point.distance)).filter(|(key, _)| wanted(key)),
             );
         }
-        // A walk meets few stories of a narrow scope, and those are few enough to compare one by one.
-        if found.len() < count && !self.keys.is_empty() {
-            let points =
-                self.hnsw.get_point_indexation().into_iter().map(|point| (self.keys[point.get_origin_id()], point));
-            let points = points.filter(|(key, _)| wanted(key));
-            found = points.map(|(key, point)| (key, cosine(vector, point.get_v()).min(1.0))).collect();
+        if found.len() < count {
+            let keys: Vec<&Key> = scope.map_or_else(|| self.live.keys().collect(), |scope| scope.iter().collect());
+            let compare = |key: &Key| Some((*key, cosine(vector, self.live.get(key)?.get_v()).min(1.0)));
+            found = keys.into_iter().filter_map(compare).collect();
         }
         found.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         found.truncate(count);
@@ -84,7 +85,10 @@ impl Graph {
             }
             self.hnsw.parallel_insert_slice(&points.iter().map(|(vector, number)| (&vector[..], *number)).collect());
         }
-        self.live = live;
+        // hnsw_rs can't list the points of an empty graph.
+        let points = (!self.keys.is_empty()).then(|| self.hnsw.get_point_indexation()).into_iter().flatten();
+        let points = points.map(|point| (self.keys[point.get_origin_id()], point));
+        self.live = points.filter(|(key, _)| live.contains(key)).collect();
         // Saving writes the whole graph, which costs more than inserting a few points again at the next start.
         if self.keys.len() - self.saved > (self.keys.len() / 200).max(50) {
             match self.save() {
@@ -102,7 +106,7 @@ impl Graph {
 
     fn empty(home: &Path) -> Self {
         let hnsw = Hnsw::new(NEIGHBOURS, 1_000, LAYERS, BUILD_BREADTH, Angle);
-        Self { home: home.into(), hnsw, keys: Vec::new(), live: HashSet::new(), saved: 0 }
+        Self { home: home.into(), hnsw, keys: Vec::new(), live: HashMap::new(), saved: 0 }
     }
 
     fn load(home: &Path) -> Result<Self> {
@@ -115,7 +119,7 @@ impl Graph {
         let mut hnsw = loader.load_hnsw_with_dist(Angle)?;
         // Loading switches this on, which makes every later insertion several times slower.
         hnsw.set_extend_candidates(false);
-        Ok(Self { home: home.into(), hnsw, saved: keys.len(), keys, live: HashSet::new() })
+        Ok(Self { home: home.into(), hnsw, saved: keys.len(), keys, live: HashMap::new() })
     }
 
     fn save(&self) -> Result<()> {

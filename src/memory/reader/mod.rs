@@ -44,6 +44,11 @@ impl Reader {
         Ok(Self(Arc::new(Shared { interests_file: folder.path().join("interests.md"), db, _scratch: Some(folder) })))
     }
 
+    /// Fails if any of the database is damaged.
+    pub fn check(&self) -> Result<()> {
+        self.0.db.check()
+    }
+
     pub fn interests(&self) -> Result<Interests> {
         Ok(self.outline(&self.interests_text()?)?.interests())
     }

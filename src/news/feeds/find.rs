@@ -2,12 +2,11 @@
 //! is outside text, like any link in a story.
 
 use anyhow::{Context, Result, bail, ensure};
-use dom_query::Document;
 use futures::future::join_all;
 use url::Url;
 
 use super::{Feed, parse};
-use crate::net::{Fetched, Net};
+use crate::net::{Fetched, Net, limits};
 
 const FEED_TYPES: [&str; 4] =
     ["application/rss+xml", "application/atom+xml", "application/feed+json", "application/json"];
@@ -27,7 +26,7 @@ pub async fn find_feed(net: &Net, typed: &str) -> Result<(Url, Feed)> {
     if !page.header("content-type").is_some_and(|kind| kind.contains("html")) {
         return Err(cause.context(format!("can't read {url}")));
     }
-    for link in announced(&page) {
+    for link in announced(&page).with_context(|| format!("can't look for a feed in {url}"))? {
         match read(net, &link).await {
             Ok(feed) => return Ok((link, feed)),
             Err(error) => cause = error.context(format!("its feed {link} can't be read")),
@@ -56,8 +55,8 @@ pub fn web_address(typed: &str) -> Result<Url> {
 }
 
 /// The feeds that a page links to, with comment feeds last.
-fn announced(page: &Fetched) -> Vec<Url> {
-    let document = Document::from(&*String::from_utf8_lossy(&page.body));
+fn announced(page: &Fetched) -> Result<Vec<Url>> {
+    let document = limits::parse(&String::from_utf8_lossy(&page.body))?;
     let base = document.base_uri().and_then(|base| page.url.join(&base).ok()).unwrap_or_else(|| page.url.clone());
     let links = document.select("link[rel~=alternate i][type][href]");
     let feeds =
@@ -65,5 +64,5 @@ fn announced(page: &Fetched) -> Vec<Url> {
     let mut urls: Vec<Url> = feeds.filter_map(|link| base.join(&link.attr("href")?).ok()).collect();
     urls.sort_by_key(|url| url.as_str().contains("comments"));
     urls.truncate(5);
-    urls
+    Ok(urls)
 }

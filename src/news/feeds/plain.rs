@@ -7,6 +7,7 @@ use dom_query::Document;
 use feed_rs::model::Text;
 use regex::Regex;
 
+use crate::net::limits;
 use crate::types::text::one_line;
 
 const UNSPOKEN: &str = "script, style, noscript, iframe, svg, figcaption, form";
@@ -39,7 +40,7 @@ pub fn from_text(text: &str) -> String {
 }
 
 fn from_html(html: &str) -> String {
-    let document = Document::fragment(html);
+    let document = limits::fragment(html);
     document.select(UNSPOKEN).remove();
     for block in document.select(BLOCKS).nodes() {
         block.insert_before(&document.tree.new_text(BREAK));

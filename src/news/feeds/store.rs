@@ -2,63 +2,50 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
-use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use rusqlite::Row;
 
 use super::{Health, Snapshot, Subscription};
+use crate::memory::{Database, Durability, Sql};
 
-const VERSION: u32 = 1;
 // Snapshots are large and health changes at every read, so they have a table each.
-const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS feeds (
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE feeds (
         url TEXT PRIMARY KEY, title TEXT NOT NULL, folders TEXT NOT NULL, trusted INTEGER NOT NULL,
         last_success INTEGER, newest_entry INTEGER, failures INTEGER NOT NULL DEFAULT 0, error TEXT);
-    CREATE TABLE IF NOT EXISTS snapshots (
-        url TEXT PRIMARY KEY REFERENCES feeds ON DELETE CASCADE, json TEXT NOT NULL);";
+    CREATE TABLE snapshots (url TEXT PRIMARY KEY REFERENCES feeds ON DELETE CASCADE, json TEXT NOT NULL);"];
 
 #[derive(Clone)]
-pub struct Store(Arc<Mutex<Connection>>);
+pub struct Store(Arc<Database>);
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let db = connect(path).with_context(|| format!("can't open the subscriptions in {}", path.display()))?;
-        Ok(Self(Arc::new(Mutex::new(db))))
+        // Hundreds of feeds report back each morning, and none is worth its own wait for the disk.
+        Ok(Self(Database::open(path, &MIGRATIONS, Durability::Quick)?.into()))
     }
 
     pub fn all(&self) -> Result<Vec<Subscription>> {
-        let db = self.0.lock();
-        let mut query = db.prepare("SELECT * FROM feeds ORDER BY rowid")?;
-        Ok(query.query_map([], subscription)?.collect::<Result<_, _>>()?)
+        let sql = "SELECT * FROM feeds ORDER BY rowid";
+        self.0.read(|db| Ok(db.prepare(sql)?.query_map([], subscription)?.collect::<Result<_, _>>()?))
     }
 
     /// Adds all of these or none, and says how many were new.
     pub fn insert(&self, feeds: &[Subscription]) -> Result<usize> {
-        let mut db = self.0.lock();
-        let batch = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut added = 0;
-        for feed in feeds {
-            added += batch.execute(
-                "INSERT OR IGNORE INTO feeds (url, title, folders, trusted) VALUES (?, ?, ?, ?)",
-                params![feed.url, feed.title, feed.folders.join("\n"), feed.trusted],
-            )?;
-        }
-        batch.commit()?;
-        Ok(added)
+        let sql = "INSERT OR IGNORE INTO feeds (url, title, folders, trusted) VALUES (?, ?, ?, ?)";
+        self.0.write(|db| {
+            feeds.iter().map(|feed| db.run(sql, (&feed.url, &feed.title, feed.folders.join("\n"), feed.trusted))).sum()
+        })
     }
 
     pub fn delete(&self, url: &str) -> Result<()> {
-        self.0.lock().execute("DELETE FROM feeds WHERE url = ?", [url])?;
-        Ok(())
+        self.0.write(|db| db.run("DELETE FROM feeds WHERE url = ?", [url])).map(drop)
     }
 
     /// The last snapshot. It is only a cache, so an unreadable one is as good as none.
     pub fn snapshot(&self, url: &str) -> Result<Snapshot> {
-        let query = "SELECT json FROM snapshots WHERE url = ?";
-        let json: Option<String> = self.0.lock().query_row(query, [url], |row| row.get(0)).optional()?;
+        let json = self.0.read(|db| db.value::<String>("SELECT json FROM snapshots WHERE url = ?", [url]))?;
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 
@@ -66,42 +53,22 @@ impl Store {
     pub fn save(&self, url: &str, snapshot: &Snapshot) -> Result<()> {
         let json = serde_json::to_string(snapshot)?;
         let newest = snapshot.entries.first().and_then(|entry| entry.published).map(|at| at.as_second());
-        let db = self.0.lock();
-        db.execute("INSERT OR REPLACE INTO snapshots SELECT url, ? FROM feeds WHERE url = ?", [&json, url])?;
-        db.execute(
-            "UPDATE feeds SET newest_entry = ?, title = iif(title = url, ?, title) WHERE url = ?",
-            params![newest, snapshot.title, url],
-        )?;
-        Ok(())
+        self.0.write(|db| {
+            db.run("INSERT OR REPLACE INTO snapshots SELECT url, ? FROM feeds WHERE url = ?", [&json, url])?;
+            let update = "UPDATE feeds SET newest_entry = ?, title = iif(title = url, ?, title) WHERE url = ?";
+            db.run(update, (newest, &snapshot.title, url)).map(drop)
+        })
     }
 
     pub fn succeeded(&self, url: &str, at: Timestamp) -> Result<()> {
         let update = "UPDATE feeds SET last_success = ?, failures = 0, error = NULL WHERE url = ?";
-        self.0.lock().execute(update, params![at.as_second(), url])?;
-        Ok(())
+        self.0.write(|db| db.run(update, (at.as_second(), url))).map(drop)
     }
 
     pub fn failed(&self, url: &str, error: &str) -> Result<()> {
-        self.0.lock().execute("UPDATE feeds SET failures = failures + 1, error = ? WHERE url = ?", [error, url])?;
-        Ok(())
+        let update = "UPDATE feeds SET failures = failures + 1, error = ? WHERE url = ?";
+        self.0.write(|db| db.run(update, [error, url])).map(drop)
     }
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
-    // Changing the journal mode does not wait for other processes, so first runs take turns here.
-    let turn = std::fs::File::create(path.with_extension("lock"))?;
-    turn.lock()?;
-    let db = Connection::open(path)?;
-    db.busy_timeout(Duration::from_secs(10))?;
-    let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    ensure!(version <= VERSION, "a newer copydesk wrote them (format {version}); upgrade copydesk");
-    if version < VERSION {
-        db.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA} PRAGMA user_version = {VERSION};"))?;
-    }
-    // Hundreds of feeds report back each morning, and none is worth its own wait for the disk.
-    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
-    Ok(db)
 }
 
 fn subscription(row: &Row) -> rusqlite::Result<Subscription> {

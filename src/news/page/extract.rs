@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use rs_trafilatura::Options;
 
 use super::prose::{self, Block};
-use super::{Page, limits, walls};
+use super::{Page, walls};
+use crate::net::limits;
 use crate::types::text::one_line;
 
 pub fn article(html: &str) -> Result<Page> {

@@ -2,7 +2,6 @@
 //! since a cookie notice printed as news is worse than a story left out.
 
 mod extract;
-mod limits;
 pub mod prose;
 #[cfg(test)]
 mod tests;
@@ -20,7 +19,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use crate::config::files;
-use crate::net::{Fetched, Net, NetError};
+use crate::net::{Fetched, Net, NetError, limits};
 use crate::types::Basis;
 
 const EXTRACTION_DEADLINE: Duration = Duration::from_secs(20);

@@ -2,7 +2,8 @@
 
 use dom_query::{Document, NodeRef};
 
-use super::{Page, limits};
+use super::Page;
+use crate::net::limits;
 use crate::types::text::{one_line, printable};
 
 #[derive(Clone, Debug)]

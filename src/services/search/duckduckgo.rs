@@ -2,7 +2,7 @@
 //! so only a page that has the list of results counts as an answer.
 
 use anyhow::{Result, bail, ensure};
-use dom_query::{Document, Selection};
+use dom_query::Selection;
 use reqwest::Method;
 use url::Url;
 
@@ -24,7 +24,7 @@ pub(super) async fn hits(config: &Config, net: &Net, query: &str) -> Result<Vec<
         Err(NetError::Status(reply)) if matches!(reply.status.as_u16(), 403 | 429) => bail!(BLOCKED),
         other => other.map_err(|error| service.explain(&error))?,
     };
-    let page = Document::from(&*String::from_utf8_lossy(&reply.body));
+    let page = crate::net::limits::parse(&String::from_utf8_lossy(&reply.body))?;
     ensure!(reply.status != 202 && !page.select("#challenge-form, [class*=anomaly-modal]").exists(), BLOCKED);
     ensure!(page.select("#links, .no-results").exists(), "DuckDuckGo sent a page that is not a list of results");
     Ok(page.select(".web-result:not(.result--ad)").iter().filter_map(|result| hit(&result)).collect())

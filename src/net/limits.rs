@@ -1,4 +1,4 @@
-//! Limits on a page, far above real use. Parsing slows with the square of the nesting, and the
+//! Limits on HTML from outside, far above real use. Parsing slows with the square of the nesting, and the
 //! extractor recurses, so both are refused before the work starts.
 
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use dom_query::Document;
 use regex::Regex;
 
-const MAX_BYTES: usize = crate::net::MAX_BODY;
+const MAX_BYTES: usize = super::MAX_BODY;
 const MAX_TAGS: usize = 100_000;
 /// Browsers flatten a page beyond this depth.
 const MAX_DEPTH: usize = 512;
@@ -20,9 +20,18 @@ const FLAT: &[&str] = &[
 
 /// Parses HTML that is within the limits.
 pub fn parse(html: &str) -> Result<Document> {
+    checked(html, |html| Document::from(html))
+}
+
+/// The same for a piece of a page, such as a feed's entry. Past the limits it is empty.
+pub fn fragment(html: &str) -> Document {
+    checked(html, |html| Document::fragment(html)).unwrap_or_else(|_| Document::fragment(""))
+}
+
+fn checked(html: &str, parse: fn(&str) -> Document) -> Result<Document> {
     check_size(html.len())?;
     check_tags(html)?;
-    let document = Document::from(html);
+    let document = parse(html);
     // The scan only estimates what the parser does with misplaced tags. This is exact.
     let mut pending = vec![(document.root(), 0)];
     while let Some((node, depth)) = pending.pop() {

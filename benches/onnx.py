@@ -1,0 +1,66 @@
+"""Times onnxruntime on the texts that `cargo bench -- embed --texts FILE` wrote.
+
+pip install onnxruntime "tokenizers<1" numpy huggingface_hub
+python benches/onnx.py FILE
+"""
+
+import argparse
+import json
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+from huggingface_hub import hf_hub_download
+from onnxruntime import InferenceSession  # type: ignore[import-untyped]
+from tokenizers import Tokenizer
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+BATCHES = (1, 4, 16)
+
+
+class Encoder:
+    """The same work as ours: tokenize, encode in f32, take the mean, and normalise."""
+
+    def __init__(self) -> None:
+        self.session = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+        self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        # The texts of one batch have one length.
+        self.tokenizer.no_padding()
+
+    def embed(self, texts: list[str]) -> npt.NDArray[np.float32]:
+        ids = np.array([self.tokenizer.encode(text).ids for text in texts], np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        means = self.session.run(None, inputs)[0].mean(axis=1)
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+    def texts_a_second(self, texts: list[str], batch: int) -> float:
+        began = time.perf_counter()
+        for start in range(0, len(texts), batch):
+            self.embed(texts[start : start + batch])
+        return len(texts) / (time.perf_counter() - began)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("texts", type=Path)
+    file: Path = parser.parse_args().texts
+    rounds_by_length: dict[str, list[list[str]]] = json.loads(file.read_bytes())
+    encoder = Encoder()
+    print("onnxruntime: texts a second, tokenizing included; the median of the rounds")
+    print("  tokens" + "".join(f"{f'batch of {batch}':>13}" for batch in BATCHES))
+    for tokens, rounds in rounds_by_length.items():
+        rates = (
+            statistics.median(encoder.texts_a_second(texts, batch) for texts in rounds)
+            for batch in BATCHES
+        )
+        print(f"  {tokens:<6}" + "".join(f"{rate:>13.1f}" for rate in rates))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+//! What a frame costs when the trace is long.
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::Bench;
+use super::table::{Table, spread, timed};
+use crate::agent::Profile;
+use crate::desk::{Sitting, published};
+use crate::trace::{Event, Log, What};
+use crate::tui::offscreen::Offscreen;
+use crate::types::text::thousands;
+
+const FRAMES: usize = 100;
+
+pub async fn run(bench: &Bench) -> Result<Table> {
+    let mut table = Table::new("A frame of all four panes at 120x40", &["", "events", "median", "90%"]);
+    let run = brief(bench).await?;
+    for &events in &bench.options.events {
+        let mut screen = Offscreen::at_end_of(repeated(&run, events), &bench.config, (120, 40))?;
+        let mut row = |name: &str, action: fn(&mut Offscreen) -> Result<()>| -> Result<()> {
+            let times = (0..FRAMES).map(|_| Ok(timed(|| action(&mut screen))?.1)).collect::<Result<Vec<_>>>()?;
+            table.add([name.into(), thousands(events as u64)].into_iter().chain(spread(&times)));
+            Ok(())
+        };
+        row("a redraw", Offscreen::frame)?;
+        row("a step back and its redraw", Offscreen::step_back)?;
+    }
+    Ok(table)
+}
+
+/// The events of a real brief: Session 3 on the sample wire.
+pub async fn brief(bench: &Bench) -> Result<Vec<Event>> {
+    let (sitting, log) = (Sitting::workshop(bench.config.clone(), "sample")?, Log::default());
+    let profile = Profile::load("3")?.into();
+    published(&sitting.unattended_brief(profile, None, log.clone(), &CancellationToken::new()).await)?;
+    Ok(log.events_from(0).iter().map(|event| Event::clone(event)).collect())
+}
+
+/// A conversation of this many events, in which one run is made again and again.
+pub fn repeated(run: &[Event], events: usize) -> Log {
+    let (spans, time) = run.iter().fold((0, 0), |(spans, _), event| (event.span.max(spans), event.at));
+    let again = |round: u32| {
+        // A log holds each block once.
+        let kept = run.iter().filter(move |event| round == 0 || !matches!(event.what, What::Block(_)));
+        kept.map(move |event| Event {
+            at: event.at + u64::from(round) * time,
+            span: event.span + round * spans,
+            parent: event.parent.map(|parent| parent + round * spans),
+            ..event.clone()
+        })
+    };
+    Log::resume((0..).flat_map(again).take(events))
+}

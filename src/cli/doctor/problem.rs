@@ -1,0 +1,112 @@
+//! Everything that `doctor` can report. `docs/troubleshooting.md` has a section for each, and a test holds it to that.
+
+use std::fmt::Display;
+
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Problem {
+    BadFile,
+    Skipped,
+    Unwritable,
+    BadDatabase,
+    LastBriefFailed,
+    NoEmbeddingModel,
+    ModelRefused,
+    SessionFails,
+    OverWindow,
+    OverMinuteLimit,
+    WindowUnknown,
+    ServerDown,
+    MailRefused,
+    NoTerminal,
+    SmallTerminal,
+    NotUtf8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// It works, but less well, or only something that is not in use would fail.
+    Warning,
+    Failure,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub status: Status,
+    pub detail: String,
+    pub problem: Option<Problem>,
+    pub remedy: Option<&'static str>,
+}
+
+impl Finding {
+    pub fn ok(check: &'static str, detail: impl Into<String>) -> Self {
+        Self { check, status: Status::Ok, detail: detail.into(), problem: None, remedy: None }
+    }
+}
+
+impl Problem {
+    pub fn in_check(self, check: &'static str, cause: impl Display) -> Finding {
+        let (status, remedy) = self.advice();
+        Finding { check, status, detail: format!("{cause:#}"), problem: Some(self), remedy: Some(remedy) }
+    }
+
+    /// This problem, unless the check succeeded.
+    pub fn unless(self, check: &'static str, outcome: Result<String>) -> Finding {
+        outcome.map_or_else(|error| self.in_check(check, error), |detail| Finding::ok(check, detail))
+    }
+
+    pub fn remedy(self) -> &'static str {
+        self.advice().1
+    }
+
+    fn advice(self) -> (Status, &'static str) {
+        use Status::{Failure, Warning};
+        match self {
+            Self::BadFile => (Failure, "Mend the file or setting that is named."),
+            Self::Skipped => (Warning, "Mend the failure above, and run doctor again."),
+            Self::Unwritable => (Failure, "Free some space, or give yourself the right to write there."),
+            Self::BadDatabase => (Failure, "The file was left as it is. The workshop runs without it."),
+            Self::LastBriefFailed => (Warning, "Run `copydesk brief` by hand; one that succeeds clears this."),
+            Self::NoEmbeddingModel => {
+                (Warning, "Ranking goes by keywords. Run doctor with a network, or set COPYDESK_EMBED_DIR to a copy.")
+            }
+            Self::ModelRefused => (Failure, "`--model builtin` needs no key and no network."),
+            Self::SessionFails => (Failure, "`copydesk compare --sessions NAME`, then `copydesk replay`, shows where."),
+            Self::OverWindow => (Failure, "Use a model with a larger window, a later session, or fewer --stories."),
+            Self::OverMinuteLimit => {
+                (Failure, "Use a later session or fewer --stories. On a paid plan, raise per_minute in prices.toml.")
+            }
+            Self::WindowUnknown => (Warning, "Give the model a window in prices.toml."),
+            Self::ServerDown => (Failure, "Mend its entry in mcp.json, or mark it \"disabled\": true."),
+            Self::MailRefused => (Failure, "Check MCP_SMTP_FROM_EMAIL, MCP_SMTP_PASSWORD and COPYDESK_SMTP_URL."),
+            Self::NoTerminal => (Warning, "Run doctor in the terminal that you will present from."),
+            Self::SmallTerminal => (Warning, "Enlarge the window, or make the font smaller, to 80x24 or more."),
+            Self::NotUtf8 => (Warning, "Set LANG to a UTF-8 locale, such as en_US.UTF-8."),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+    use crate::types::text::{label, one_line};
+
+    #[test]
+    fn the_manual_has_each_problem_with_its_weight_and_remedy_and_no_other() {
+        let sections: Vec<_> = include_str!("../../../docs/troubleshooting.md").split("\n### ").skip(1).collect();
+        assert_eq!(sections.len(), Problem::value_variants().len());
+        for (problem, section) in Problem::value_variants().iter().zip(sections) {
+            let (status, remedy) = problem.advice();
+            assert_eq!(section.lines().next().unwrap(), format!("`{}` ({})", label(problem), label(status)));
+            assert!(one_line(&section.replace('`', "")).contains(&remedy.replace('`', "")), "{problem:?}: {remedy}");
+        }
+    }
+}

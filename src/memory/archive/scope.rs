@@ -1,0 +1,73 @@
+//! A search's filters. What they look at is copied out of the database once, since reading it there again for
+//! each search would take longer than the search.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Connection, Row};
+
+use super::{Archive, Query};
+use crate::memory::index::Key;
+
+/// Every story's label, as of one revision of the archive.
+#[derive(Default)]
+pub(super) struct Labels {
+    revision: Option<i64>,
+    all: Vec<Label>,
+}
+
+/// In lower case.
+struct Label {
+    key: Key,
+    date: i64,
+    source: Box<str>,
+    outlet: Box<str>,
+    host: Box<str>,
+    /// A JSON array.
+    topics: Box<str>,
+}
+
+impl Archive {
+    /// The keys that pass the query's filters, or `None` if it has none.
+    pub(super) fn scope(&self, query: &Query) -> Result<Option<HashSet<Key>>> {
+        let tidy = |text: &Option<String>| Some(text.as_ref()?.trim().to_lowercase()).filter(|text| !text.is_empty());
+        let (source, topic) = (tidy(&query.source), tidy(&query.topic));
+        if source.is_none() && topic.is_none() && query.since.is_none() {
+            return Ok(None);
+        }
+        let source = source.as_deref().map(|source| source.trim_start_matches("www."));
+        // A topic is looked for, quotes and all, in the JSON array's text.
+        let topic = topic.map(|topic| serde_json::json!(topic).to_string());
+        let since = query.since.map_or(i64::MIN, Timestamp::as_second);
+        let passes = |label: &&Label| {
+            label.date >= since
+                && source.is_none_or(|source| label.is_from(source))
+                && topic.as_ref().is_none_or(|topic| label.topics.contains(topic))
+        };
+
+        let (mut labels, revision) = (self.0.labels.lock(), Some(self.revision()?));
+        if labels.revision != revision {
+            *labels = Labels { revision, all: self.0.db.read(Label::read_all)? };
+        }
+        // Counted first, so that the set is made at its full size.
+        let keys: Vec<Key> = labels.all.iter().filter(passes).map(|label| label.key).collect();
+        Ok(Some(HashSet::from_iter(keys)))
+    }
+}
+
+impl Label {
+    fn is_from(&self, name: &str) -> bool {
+        let within = |subdomain: &str| subdomain.is_empty() || subdomain.ends_with('.');
+        &*self.source == name || &*self.outlet == name || self.host.strip_suffix(name).is_some_and(within)
+    }
+
+    fn read_all(db: &Connection) -> Result<Vec<Self>> {
+        let label = |row: &Row| {
+            let (key, date, source, outlet, host, topics) = row.try_into()?;
+            Ok(Self { key, date, source, outlet, host, topics })
+        };
+        let mut statement = db.prepare("SELECT key, date, source, outlet, host, topics FROM stories")?;
+        Ok(statement.query_map([], label)?.collect::<Result<_, _>>()?)
+    }
+}
