@@ -1,5 +1,7 @@
 //! copydesk: an MCP agent builds a newspaper while you watch what its context costs.
-#![allow(dead_code, unused_imports)]
+//!
+//! Start at `agent`, the one loop; then `model::meter`, where tokens are counted; then `servers`, the tools.
+//! `docs/architecture.md` has the map, and the rules that the modules keep.
 
 mod agent;
 mod bench;
@@ -7,6 +9,7 @@ mod cli;
 mod config;
 mod desk;
 mod editor;
+mod lesson;
 mod mcp;
 mod memory;
 mod model;

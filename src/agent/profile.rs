@@ -38,7 +38,10 @@ pub struct Profile {
     pub resources: Vec<Spanned<String>>,
     /// What `/brief` sends: the name of a server's prompt, or text in which `{stories}` is filled in.
     pub brief: Option<String>,
-    /// Other descriptions for tools, by name.
+    /// Other names for tools, by their own.
+    #[serde(default)]
+    pub names: BTreeMap<String, String>,
+    /// Other descriptions for tools, by their own names.
     #[serde(default)]
     pub descriptions: BTreeMap<String, String>,
     /// Model calls in one run.
@@ -82,6 +85,11 @@ impl Profile {
     /// A session with no prompt and no servers, for work that needs no agent.
     pub fn bare(id: &str, title: &str) -> Self {
         Self { id: id.into(), title: title.into(), ..Self::default() }
+    }
+
+    /// The file, as it was written.
+    pub fn text(&self) -> &str {
+        &self.source.1
     }
 
     pub fn is_shipped(&self) -> bool {

@@ -53,6 +53,9 @@ impl Toolbox {
         let mut offers = self.host.catalogue().await;
         offers.retain(|offer| profile.offers(&offer.tool) || profile.offers(&offer.spec.name));
         for offer in &mut offers {
+            if let Some(name) = profile.names.get(&offer.tool.to_lowercase()) {
+                offer.spec.name.clone_from(name);
+            }
             if let Some(description) = profile.descriptions.get(&offer.tool.to_lowercase()) {
                 offer.spec.description.clone_from(description);
             }

@@ -3,8 +3,6 @@
 use std::io::{IsTerminal, Write};
 
 use async_trait::async_trait;
-use crossterm::event::{self, KeyCode, KeyModifiers};
-use crossterm::terminal;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
@@ -68,28 +66,10 @@ impl Person for Console {
     }
 }
 
-/// A line from the terminal, not echoed. `None` if it was cancelled.
+/// A line from the terminal, not echoed.
 async fn hidden(prompt: String) -> Option<String> {
-    let read = || {
-        let mut typed = String::new();
-        loop {
-            let Some(key) = event::read().ok()?.as_key_press_event() else { continue };
-            match (key.code, key.modifiers == KeyModifiers::CONTROL) {
-                (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Some(typed),
-                (KeyCode::Esc, _) | (KeyCode::Char('c' | 'd'), true) => return None,
-                (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(typed.pop()),
-                (KeyCode::Char('u'), true) => typed.clear(),
-                (KeyCode::Char(letter), false) => typed.push(letter),
-                _ => {}
-            }
-        }
-    };
-    terminal::enable_raw_mode().ok()?;
     let _ = write!(std::io::stderr(), "{} ", one_line(&prompt));
-    let typed = tokio::task::spawn_blocking(read).await;
-    let _ = terminal::disable_raw_mode();
-    output::note("");
-    typed.ok().flatten()
+    tokio::task::spawn_blocking(|| console::Term::stderr().read_secure_line().ok()).await.ok().flatten()
 }
 
 fn question(field: &Field) -> String {

@@ -20,6 +20,7 @@ mod replay;
 mod search;
 mod serve;
 mod setup;
+mod teach;
 mod wire;
 
 use std::process::ExitCode;
@@ -50,6 +51,8 @@ struct Cli {
 enum Command {
     /// Run one job under each session, and count what each costs
     Compare(compare::Args),
+    /// Give a lesson on real runs of the agent
+    Teach(teach::Args),
     /// Set up your daily paper, and print the first
     Init(init::Args),
     /// Make today's paper
@@ -125,6 +128,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
     match cli.command {
         None => app::run(cli.app, config).await,
         Some(Command::Compare(args)) => compare::run(args, config).await,
+        Some(Command::Teach(args)) => teach::run(args, config).await,
         Some(Command::Init(args)) => init::run(args, cli.model, config).await,
         Some(Command::Brief(args)) => brief::run(args, config).await,
         Some(Command::Replay(args)) => replay::run(args, config).await,

@@ -23,7 +23,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     let latest = || trace::file::recorded(&config.traces()).into_iter().next();
     let path = args.trace.or_else(latest).context("no run has been recorded yet; `copydesk compare` makes three")?;
     let log = Log::resume(trace::file::read(&path)?);
-    let Some(file) = args.export else { return tui::run(Opening::Replay(log, config)).await };
+    let Some(file) = args.export else { return tui::run(Opening::Replay(log, config.into())).await };
     // `replay --export run.jsonl` is an easy slip, and would write over the recording.
     let is_page =
         file.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));

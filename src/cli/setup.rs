@@ -26,6 +26,10 @@ pub struct Setup {
 }
 
 impl Setup {
+    pub fn on(wire: Option<String>) -> Self {
+        Self { wire, ..Self::default() }
+    }
+
     /// A frozen wire is always a workshop. On the live wire, `mode` decides.
     pub fn open(&self, mut config: Config, mode: Mode) -> Result<Sitting> {
         config.settings.stories = self.stories.map(usize::from).or(config.settings.stories);

@@ -167,7 +167,7 @@ async fn in_both_eras_the_user_names_the_project_and_the_assistant_says_proceed(
         assert_eq!(progress, Some((Some(1.0), "Analysis done".into())));
         assert_eq!((scene.ledger.agent.calls, scene.ledger.review.calls, scene.ledger.unmetered), (2, 5, false));
         for line in
-            ["20 issues: 15 open, 5 closed", "critical 2 (2 open)", "It has more", "1. #137 Edits", "Start on #137"]
+            ["20 issues: 14 open, 6 closed", "critical 2 (2 open)", "It has more", "1. #137 Edits", "Start on #137"]
         {
             assert!(scene.last_words().contains(line), "{line} is not in {}", scene.last_words());
         }

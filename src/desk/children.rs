@@ -31,7 +31,13 @@ impl Sitting {
         }
         args.extend(era.map(|era| format!("--protocol={}", label(era))));
         let command = std::env::current_exe().context("can't find copydesk's own program")?;
-        Ok(Launch { command, args, variables: self.variables_for(name), folder: None })
+        Ok(Launch {
+            command,
+            args,
+            variables: self.variables_for(name),
+            folder: None,
+            secrets: self.room.config.env.clone(),
+        })
     }
 
     /// The whole environment, which leads the child to the same home, settings, keys and services.

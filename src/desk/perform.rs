@@ -23,21 +23,21 @@ impl Desk {
             Job::Ask { story, question } => return self.answer(story, &question, span).await,
             Job::Style(style) => {
                 self.sitting.room.reader.set_style(style)?;
-                return Ok(span.say(format!("Summaries will be {}: about {} words.", label(style), style.words())));
+                span.say(format!("Summaries will be {}: about {} words.", label(style), style.words()));
+                return Ok(());
             }
             Job::Call { server, tool, arguments } => {
                 let result = self.call(&server, &tool, &arguments, span).await?;
-                return if result.failed { bail!("{}", result.text) } else { Ok(span.say(as_markdown(&result.text))) };
+                anyhow::ensure!(!result.failed, "{}", result.text);
+                span.say(as_markdown(&result.text));
+                return Ok(());
             }
             Job::Compact => {
                 let agent = &mut self.staff(span).await?.agent;
                 anyhow::ensure!(agent.conversation.has_begun(), "There is no conversation to compact yet.");
                 let (before, after) = agent.compact(&meter, span).await?;
-                return Ok(span.say(format!(
-                    "Compacted the context from {} to {} tokens.",
-                    thousands(before),
-                    thousands(after)
-                )));
+                span.say(format!("Compacted the context from {} to {} tokens.", thousands(before), thousands(after)));
+                return Ok(());
             }
             Job::Connect => return self.staff(span).await.map(drop),
         };

@@ -58,6 +58,12 @@ impl Sitting {
         Ok(Self { room, mode: Mode::Workshop, ..self.clone() })
     }
 
+    /// This workshop, with the sample reader as they were before any run.
+    pub(super) fn pristine(&self) -> Result<Self> {
+        let Newsroom { config, net, wire, embedder, clock, .. } = self.room.clone();
+        Ok(Self { room: Newsroom { clock, ..scratch_room(config, net, wire, embedder)? }, ..self.clone() })
+    }
+
     /// The reader's own store, with this sitting's models.
     pub fn today(&self) -> Result<Self> {
         let Newsroom { config, net, embedder, .. } = self.room.clone();

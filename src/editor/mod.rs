@@ -15,4 +15,4 @@ pub mod writer;
 pub use builtin::{BuiltIn, LABEL};
 pub use planner::reviewer::{Dossier, is_approval, preference_line};
 pub use summarise::summarise;
-pub use themes::{Theme, themes};
+pub use themes::themes;

@@ -10,7 +10,7 @@ mod reader;
 mod vector;
 mod words;
 
-pub use archive::{Archive, Hit, Mark, Query, Relation, Totals, Verdict, draft_hash};
+pub use archive::{Archive, Hit, Mark, Query, Relation, Verdict, draft_hash};
 pub use canonical::canonical_url;
 pub use database::{Database, Durability, Sql};
 pub use embed::{EmbedState, Embedder, ReferenceModel};

@@ -8,7 +8,6 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::gather::{self, Gathered};
 use super::judge::{self, Taste};
-use super::wire::missing_story;
 use super::{Newsroom, Progress, shortlist};
 use crate::types::text::{count, one_line};
 use crate::types::{Basis, Listing, Missing, Pick, Source, Story};
@@ -94,7 +93,7 @@ impl Newsroom {
                 if let Some(story) = outcome.as_ref().ok().filter(|story| story.content_id.is_empty()) {
                     arrived.send(story.lead()).ok();
                 }
-                outcomes.push((place, outcome.map_err(|error| missing_story(&listing, error))));
+                outcomes.push((place, outcome.map_err(|error| listing.missing(error))));
             }
             outcomes
         };

@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use discover::{Ask, Discovery};
+pub use discover::Ask;
 pub use hn::{Comment, HnList};
 pub use page::prose::of_markdown;
 pub use page::{Body, Page};
-pub use wire::{EarlierEdition, Progress, Wire, check_free};
+pub use wire::{Progress, Wire, check_free};
 
 use crate::config::Config;
 use crate::memory::{Archive, Embedder, Reader};

@@ -5,6 +5,7 @@ use tempfile::TempDir;
 use wiremock::matchers::{path, query_param};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
+use super::discover::Discovery;
 use super::*;
 use crate::types::{Article, Basis, Edition, Pick, Preference, PreferenceKind, Section, Source, Story};
 

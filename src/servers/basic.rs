@@ -73,10 +73,8 @@ async fn fetch_article(desk: Basic, _: Call, Fetch { url }: Fetch) -> Result<Str
     let room = &desk.bureau.room;
     let listed = desk.jotter.lock().listed.iter().find(|listing| listing.url == url).cloned();
     let listing = listed.unwrap_or_else(|| Listing { title: String::new(), url: url.clone(), ..Listing::default() });
-    let page = room.wire.page(&url).await.inspect_err(|error| {
-        let what = if listing.title.is_empty() { &url } else { &listing.title };
-        desk.jotter.lock().missing.push(Missing::new(what, error));
-    })?;
+    let page = room.wire.page(&url).await;
+    let page = page.inspect_err(|error| desk.jotter.lock().missing.push(listing.missing(error)))?;
     let markdown = page.markdown.clone();
     let story = room.archive.store(vec![Wire::story_from(&listing, page, room.clock.now().timestamp())])?.remove(0);
     desk.jotter.lock().read.push(story.clone());

@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ratatui::layout::Rect;
 
+use super::class::{Class, Classroom};
 use super::form::{Asker, OpenForm};
 use super::inspector::Inspector;
 use super::messages::{Effect, Errand, NO_TAB, Status, TabId};
 use super::player::{Motion, Player};
+use super::private::Privacy;
 use super::prompt::Prompt;
 use super::reading::{self, Reading};
 use super::scroll::Scroll;
@@ -39,6 +41,9 @@ pub struct App {
     pub comparison: Option<Comparison>,
 
     pub reading: Reading,
+    /// The class that was left, kept so that `/teach` goes back to it.
+    pub recess: Option<Box<Class>>,
+    pub privacy: Privacy,
 
     pub screen: Screen,
     pub focus: Pane,
@@ -81,6 +86,7 @@ pub enum Screen {
         scroll: Scroll,
     },
     Help(Scroll),
+    Class(Classroom),
 }
 
 /// One session, with the chat, trace and paper that it keeps while the user is elsewhere.
@@ -154,6 +160,8 @@ impl App {
             shelved: Vec::new(),
             comparison: None,
             reading: Reading::default(),
+            recess: None,
+            privacy: Privacy::default(),
             screen: Screen::Panes,
             focus: Pane::Chat,
             zoomed: false,
@@ -206,12 +214,18 @@ impl App {
     pub fn tick(&mut self, now: Instant) -> Option<Instant> {
         let compared = self.comparison.iter_mut().flat_map(|comparison| &mut comparison.runs).map(|(_, player)| player);
         let players = self.tabs.iter_mut().map(|tab| &mut tab.player).chain(compared);
-        players.filter_map(|player| player.tick(now, self.pace)).min()
+        let tick = |player: &mut Player| {
+            player.veil_with(self.privacy.veil.as_ref());
+            player.tick(now, self.pace)
+        };
+        let due = players.filter_map(tick).min();
+        due.into_iter().chain(self.tick_class(now)).min()
     }
 
     /// The form to show: one for this tab, once the cursor has reached the moment that it was asked.
     pub fn form_index(&self) -> Option<usize> {
         self.forms.iter().position(|form| match form.asker {
+            _ if matches!(self.screen, Screen::Class(_)) => false,
             Asker::Server(NO_TAB, _) => true,
             Asker::Server(tab, span) => tab == self.tab().id && self.scene().node(span).is_some(),
             Asker::Hand { .. } => true,

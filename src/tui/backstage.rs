@@ -10,9 +10,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::class::Tutor;
 use super::messages::{Errand, Input, NO_TAB, Status, TabId};
 use super::reading::Porter;
 use crate::agent::{Profile, Switches};
+use crate::config::Config;
 use crate::desk::{Desk, Job, Person, Sitting, conversations};
 use crate::news::Wire;
 use crate::servers::Mode;
@@ -29,6 +31,7 @@ pub struct Backstage {
     desks: HashMap<TabId, Station>,
     comparison: CancellationToken,
     porter: Porter,
+    tutor: Tutor,
     replies: Replies,
     inbox: Inbox,
     tasks: TaskTracker,
@@ -53,46 +56,55 @@ impl Backstage {
         let (closing, comparison, tasks, replies): (CancellationToken, _, TaskTracker, Replies) = Default::default();
         let person = Arc::new(AtTheApp { tab: NO_TAB, inbox: inbox.clone(), replies: replies.clone() });
         let porter = Porter::new(inbox.clone(), tasks.clone(), closing.clone(), person);
-        Self { sitting, other: None, desks: HashMap::new(), comparison, porter, replies, inbox, tasks, closing }
+        let tutor = Tutor::new(inbox.clone(), tasks.clone(), closing.clone());
+        Self { sitting, other: None, desks: HashMap::new(), comparison, porter, tutor, replies, inbox, tasks, closing }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.sitting.room.config
     }
 
     pub fn take(&mut self, errand: Errand) {
-        let outcome = match errand {
+        if let Err(error) = self.begin(errand) {
+            let _ = self.inbox.send(Input::Said(format!("{error:#}")));
+        }
+    }
+
+    fn begin(&mut self, errand: Errand) -> Result<()> {
+        let sitting = self.sitting.clone();
+        match errand {
             Errand::Run { tab, profile, log, switches, typed, job } => {
-                Ok(self.run(tab, (profile, log, switches), typed, job))
+                self.run(tab, (profile, log, switches), typed, job)
             }
             Errand::Cancel(tab) => {
                 self.porter.cancel(tab);
-                Ok(self.desks.get(&tab).into_iter().for_each(|station| station.running.cancel()))
+                self.desks.get(&tab).into_iter().for_each(|station| station.running.cancel());
             }
             Errand::Answer(tab, span, answer) => {
-                Ok(drop(self.replies.lock().remove(&(tab, span)).map(|reply| reply.send(answer))))
+                if let Some(reply) = self.replies.lock().remove(&(tab, span)) {
+                    let _ = reply.send(answer);
+                }
             }
-            Errand::Compare(runs) => Ok(self.compare(runs)),
-            Errand::CancelComparison => Ok(self.comparison.cancel()),
-            Errand::Model(words) => {
-                let sitting = self.sitting.clone();
-                Ok(self.spawn(async move {
-                    sitting.models.switch(&words, &sitting.room).await.map(|()| Input::Changed(Status::of(&sitting)))
-                }))
+            Errand::Compare(runs) => self.compare(runs),
+            Errand::CancelComparison => self.comparison.cancel(),
+            Errand::Model(words) => self.spawn(async move {
+                sitting.models.switch(&words, &sitting.room).await.map(|()| Input::Changed(Status::of(&sitting)))
+            }),
+            Errand::Workshop(wire) => self.enter(Mode::Workshop, wire)?,
+            Errand::Today => self.enter(Mode::Daily, None)?,
+            Errand::Settle(settled) => {
+                self.sitting = *settled;
+                self.other = Some(sitting).filter(|left| left.mode == Mode::Workshop).or(self.other.take());
+                let _ = self.inbox.send(Input::Settled(Status::of(&self.sitting)));
             }
-            Errand::Workshop(wire) => self.enter(Mode::Workshop, wire),
-            Errand::Today => self.enter(Mode::Daily, None),
-            Errand::Settle(sitting) => {
-                let left = std::mem::replace(&mut self.sitting, *sitting);
-                self.other = Some(left).filter(|left| left.mode == Mode::Workshop).or(self.other.take());
-                Ok(drop(self.inbox.send(Input::Settled(Status::of(&self.sitting)))))
-            }
-            Errand::Reading(errand) => Ok(self.porter.take(errand, self.sitting.clone())),
-            Errand::Load(name) => Ok(self.spawn(async move { Ok(Input::Loaded(Profile::load(&name)?.into())) })),
+            Errand::Reading(errand) => self.porter.take(errand, sitting),
+            Errand::Class(chore) => self.tutor.take(chore, &sitting),
+            Errand::Load(name) => self.spawn(async move { Ok(Input::Loaded(Profile::load(&name)?.into())) }),
             Errand::Resume(number) => {
-                let sitting = self.sitting.clone();
-                Ok(self.spawn(async move { tokio::task::spawn_blocking(move || resume(&sitting, number)).await? }))
+                self.spawn(async move { tokio::task::spawn_blocking(move || resume(&sitting, number)).await? })
             }
-        };
-        if let Err(error) = outcome {
-            let _ = self.inbox.send(Input::Said(format!("{error:#}")));
         }
+        Ok(())
     }
 
     /// Cancels every run, and waits until the servers' processes are gone.

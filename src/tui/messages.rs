@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use url::Url;
 
+use super::class::{Chore, News};
 use super::reading;
 use crate::agent::{Profile, Switches};
 use crate::desk::{Job, ServerCard, Sitting};
@@ -40,6 +41,7 @@ pub enum Input {
     /// Words for the chat.
     Said(String),
     Reading(reading::Report),
+    Class(News),
 }
 
 pub enum Effect {
@@ -70,6 +72,7 @@ pub enum Errand {
     /// The daily sitting, as `/init` has left it.
     Settle(Box<Sitting>),
     Reading(reading::Errand),
+    Class(Chore),
     Load(String),
     /// Lists recorded conversations, or reopens the one with this number.
     Resume(Option<usize>),

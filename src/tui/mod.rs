@@ -3,12 +3,14 @@
 
 mod app;
 mod backstage;
+mod class;
 mod commands;
 mod form;
 mod inspector;
 mod messages;
 pub mod offscreen;
 mod player;
+mod private;
 mod prompt;
 mod reading;
 mod scroll;
@@ -27,10 +29,12 @@ use futures::StreamExt;
 use tokio::sync::mpsc;
 
 use crate::agent::Profile;
+use crate::config::Config;
 use crate::desk::{Sitting, stop_signal};
 use crate::trace::Log;
 use app::App;
 use backstage::Backstage;
+pub use class::check as check_lesson;
 use messages::{Effect, Input, Status};
 use terminal::Guard;
 pub use terminal::size as terminal_size;
@@ -41,22 +45,33 @@ const FRAME: Duration = Duration::from_millis(16);
 /// What the app opens on.
 pub enum Opening {
     Session(Sitting, Arc<Profile>),
+    /// The lesson of this name or, with none, the list of lessons.
+    Class(Sitting, String),
     /// A recording, which needs no sitting: no network, key or embedding model.
-    Replay(Log, crate::config::Config),
+    Replay(Log, Arc<Config>),
 }
 
 pub async fn run(opening: Opening) -> Result<()> {
     let (inbox, inputs) = mpsc::unbounded_channel();
     // The first input sets off the errands that the app starts with.
     let _ = inbox.send(Input::Logged);
+    let config = match &opening {
+        Opening::Session(sitting, _) | Opening::Class(sitting, _) => sitting.room.config.clone(),
+        Opening::Replay(_, config) => config.clone(),
+    };
     let (mut app, mut backstage) = match opening {
         Opening::Session(sitting, profile) => {
             let app = App::new(Status::of(&sitting), &sitting.room.config, &profile)?;
             (app, Some(Backstage::new(sitting, inbox.clone())))
         }
+        Opening::Class(sitting, lesson) => {
+            let mut app = App::new(Status::of(&sitting), &sitting.room.config, &Profile::load("1")?.into())?;
+            class::teach(&mut app, &lesson);
+            (app, Some(Backstage::new(sitting, inbox.clone())))
+        }
         Opening::Replay(log, config) => (App::replaying(log, &config)?, None),
     };
-    let outcome = show(&mut app, &mut backstage, inputs).await;
+    let outcome = show(&mut app, &mut backstage, &config, inputs).await;
     if let Some(backstage) = backstage {
         backstage.close().await;
     }
@@ -66,12 +81,14 @@ pub async fn run(opening: Opening) -> Result<()> {
 async fn show(
     app: &mut App,
     backstage: &mut Option<Backstage>,
+    config: &Config,
     mut inputs: mpsc::UnboundedReceiver<Input>,
 ) -> Result<()> {
     let stop = stop_signal();
     let (mut guard, mut keys) = (Guard::enter()?, crossterm::event::EventStream::new());
     loop {
         let drawn = Instant::now();
+        app.draw_veil(backstage.as_ref().map_or(config, Backstage::config));
         let next_reveal = app.tick(drawn);
         guard.terminal.draw(|frame| view::draw(frame, app))?;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::desk::{Veil, Veiling};
 use crate::trace::{Event, Log, Purpose, Scene, What};
 
 /// A run is paced as if it weighed at least this much, so that a short one isn't drawn out.
@@ -17,6 +18,7 @@ pub struct Player {
     events: Vec<Arc<Event>>,
     cursor: usize,
     due: Option<Instant>,
+    veiling: Veiling,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,10 +61,23 @@ impl Player {
     pub fn seek(&mut self, cursor: usize) {
         let cursor = cursor.min(self.events.len());
         if cursor < self.cursor {
-            (self.scene, self.cursor) = (Scene::default(), 0);
+            self.start_over(self.veiling.veil.clone());
         }
-        self.events[self.cursor..cursor].iter().for_each(|event| self.scene.apply(event));
+        self.events[self.cursor..cursor].iter().for_each(|event| self.scene.apply(&self.veiling.pass(event)));
         self.cursor = cursor;
+    }
+
+    /// Shows the same moment, with other words hidden.
+    pub fn veil_with(&mut self, veil: Option<&Veil>) {
+        if self.veiling.veil.as_ref() != veil {
+            let cursor = self.cursor;
+            self.start_over(veil.cloned());
+            self.seek(cursor);
+        }
+    }
+
+    fn start_over(&mut self, veil: Option<Veil>) {
+        (self.scene, self.cursor, self.veiling) = (Scene::default(), 0, Veiling::new(veil));
     }
 
     pub fn step(&mut self) {

@@ -33,10 +33,6 @@ impl Edition {
         self.sections.iter().flat_map(|section| &section.articles)
     }
 
-    pub fn elements_at<'a>(&'a self, place: &'a Place) -> impl Iterator<Item = &'a Element> {
-        self.elements.iter().filter(move |element| element.place == *place)
-    }
-
     /// Minutes to read what is printed.
     pub fn minutes(&self) -> usize {
         let elements: usize = self.elements.iter().map(|element| word_count(&element.text)).sum();

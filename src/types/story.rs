@@ -119,6 +119,16 @@ pub struct Missing {
     pub why: String,
 }
 
+impl Listing {
+    /// Names this story as one that could not be read.
+    pub fn missing(&self, why: impl std::fmt::Display) -> Missing {
+        Missing::new(
+            if self.title.is_empty() { self.url.clone() } else { format!("{} ({})", self.title, self.url) },
+            why,
+        )
+    }
+}
+
 impl Missing {
     pub fn new(what: impl Into<String>, why: impl std::fmt::Display) -> Self {
         Self { what: what.into(), why: format!("{why:#}") }

@@ -28,7 +28,7 @@ fn every_hop_of_the_chain_speaks_the_sessions_era() {
         let ran = home.run_typing(&["chat", "--session", "chain.toml"], &format!("{PRIORITIZE}sample\n20\n"));
         assert!(ran.stderr.contains("assistant accepted 20 issues found, proceed?"), "{}", ran.stderr);
         assert_eq!(ran.stderr.matches("Drawing up next steps").count(), 1);
-        assert!(ran.ok().contains("20 issues: 15 open, 5 closed"));
+        assert!(ran.ok().contains("20 issues: 14 open, 6 closed"));
         for server in ["assistant", "analyst"] {
             let asks = |event: &Value| event["server"] == server && event["json"]["method"] == "elicitation/create";
             assert_eq!(trace(&home).iter().any(asks), era == ERAS[0], "{server} in {era}");

@@ -68,10 +68,14 @@ fn a_dead_link_a_slow_site_and_an_unreadable_page_each_cost_one_story_and_are_na
         ]);
         home.list(&items);
         let paper = home.run(&["brief", "--json", "--session", session]).json();
-        let mut missing: Vec<_> =
-            paper["missing"].as_array().unwrap().iter().map(|each| each["what"].as_str().unwrap()).collect();
+        let mut missing: Vec<_> = paper["missing"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|each| each["what"].as_str().unwrap().replace(&home.server.uri(), ""))
+            .collect();
         missing.sort_unstable();
-        assert_eq!(missing, ["Blank page", "Dead link", "Slow site"], "session {session}");
+        assert_eq!(missing, ["Blank page (/blank)", "Dead link (/dead)", "Slow site (/slow)"], "session {session}");
         assert_eq!(paper["stories"].as_array().unwrap().len(), 3);
         assert!(std::fs::read_to_string(paper["html"].as_str().unwrap()).unwrap().contains("Slow site"));
     }

@@ -93,10 +93,11 @@ fn no_command_prints_an_escape_sequence_from_outside() {
         &["discover"],
         &["search", "ferry"],
         &["mcp", "call", "smart", "discover_stories"],
-        &["brief"],
     ];
     let with_json = commands.iter().map(|args| [args, &["--json"][..]].concat());
-    let others = [vec!["wire", "save", "saved"], vec!["compare", "--wire", "saved", "--sessions", "1"], vec!["chat"]];
+    // A brief comes late, since the stories that it prints are not discovered again.
+    let others = ["wire save saved", "compare --wire saved --sessions 1", "brief", "chat"];
+    let others = others.map(|line| line.split(' ').collect::<Vec<_>>());
     for args in commands.iter().map(|args| args.to_vec()).chain(with_json.take(7)).chain(others) {
         let ran = home.run_typing(&args, "search for ferry\n");
         let printed = format!("{}{}", ran.stdout, ran.stderr);

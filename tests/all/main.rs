@@ -14,4 +14,5 @@ mod screenshot;
 mod stored;
 mod support;
 mod survival;
+mod teach;
 mod terminal;

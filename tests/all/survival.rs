@@ -151,7 +151,7 @@ fn the_app_two_briefs_and_a_server_share_a_new_home_and_make_one_paper() {
     }
 
     let printed = briefs.map(|brief| crate::support::Ran::from(brief.wait_with_output().unwrap()).json());
-    app.wait_for("published");
+    app.wait_for("2 stories");
     app.press("/prefer typed1x\r");
     app.wait_for("Stored");
     drop(requests);

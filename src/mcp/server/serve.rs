@@ -34,7 +34,7 @@ impl Server {
         let transport = AsyncRwTransport::new_server(read, write).with_max_line_length(MAX_REQUEST);
         match Handler::new(Arc::new(self)).serve(transport).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            running => Ok(drop(running?.waiting().await?)),
+            running => running?.waiting().await.map(drop).map_err(Into::into),
         }
     }
 }

@@ -97,7 +97,7 @@ impl Wire {
         for listing in index.stories.iter().map(|entry| &entry.listing) {
             match self.story(listing, index.clock.timestamp()).await {
                 Ok(_) => readable += 1,
-                Err(error) => missing.push(missing_story(listing, error)),
+                Err(error) => missing.push(listing.missing(error)),
             }
         }
         (readable, missing)
@@ -197,10 +197,6 @@ impl Wire {
 
 /// Listings, and what could not be listed.
 pub(super) type Listed = (Vec<Listing>, Vec<Missing>);
-
-pub(super) fn missing_story(listing: &Listing, error: anyhow::Error) -> Missing {
-    Missing::new(format!("{} ({})", listing.title, listing.url), error)
-}
 
 pub(super) fn source_name(source: Source) -> &'static str {
     match source {

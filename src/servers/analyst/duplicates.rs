@@ -10,7 +10,7 @@ use crate::services::github::{Issue, State};
 use crate::types::text::first_words;
 
 /// One project's issues all share a subject, so only a close likeness means anything.
-const BY_MEANING: f32 = 0.72;
+const BY_MEANING: f32 = 0.60;
 const BY_KEYWORDS: f32 = 0.40;
 /// Issues embedded between one report of progress, or chance to cancel, and the next.
 const BATCH: usize = 32;

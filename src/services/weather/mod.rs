@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::net::Net;
 use crate::types::text::one_line;
 pub use alerts::{Alert, alerts_at, alerts_in};
-pub use forecast::{Day, Forecast, forecast};
+pub use forecast::{Forecast, forecast};
 
 /// Open-Meteo's licence asks for this wherever its data is shown.
 pub const ATTRIBUTION: &str = "Weather data by Open-Meteo.com (CC BY 4.0)";

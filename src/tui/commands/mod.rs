@@ -60,6 +60,7 @@ pub const TABLE: &[(&str, &[Command])] = &[
         command("/today", &["t"], "Your own paper and archive", desk::today),
     ]),
     ("Step through a run", &[
+        command("/teach [LESSON]", &[], "A lesson, or the list of them", super::class::teach),
         command("/step", &["PageDown"], "One step on", |app, _| look::play(app).step()),
         command("/back", &["PageUp"], "One step back", |app, _| look::play(app).step_back()),
         command("/next", &["n"], "On to the next point of interest", |app, _| look::play(app).next_point()),
@@ -75,6 +76,7 @@ pub const TABLE: &[(&str, &[Command])] = &[
         command("/copy", &["y"], "Copy the pane's content", look::copy),
         command("/mouse", &["m"], "Free the mouse for selecting text", look::mouse),
         command("/theme normal|contrast|plain", &[], "Colours", look::theme),
+        command("/private", &[], "Hide personal data from the room", super::private::toggle),
         command("/help", &["?"], "This page", look::help),
         command("/cancel", &["Ctrl+C"], "Cancel a run; when idle, Ctrl+C quits", desk::cancel),
         command("/quit", &["q"], "Quit", look::quit),
@@ -164,6 +166,7 @@ fn arguments(app: &App, name: &str) -> Vec<String> {
                 .collect();
         }
         "/session" => return crate::agent::Profile::shipped_names(),
+        "/teach" => return crate::lesson::Lesson::shipped_names(),
         "/style" => "brief detailed technical",
         "/theme" => "normal contrast plain",
         "/wire" => "sample live",

@@ -83,7 +83,7 @@ async fn help_lists_every_command_and_scrolls_to_its_end() {
         .for_each(|command| assert!(whole.contains(command.usage), "{}", command.usage));
     app.screen_text(40, 12);
     app.keys("G");
-    assert!(app.screen_text(40, 12).contains(TABLE.last().unwrap().1.last().unwrap().usage));
+    assert!(app.screen_text(40, 12).contains(crate::tui::commands::READING.last().unwrap().usage));
 }
 
 #[tokio::test]

@@ -131,7 +131,7 @@ impl App {
             (Screen::Reading, _) => self.reading.page_mut().scroll_by(rows),
             (Screen::Panes, Pane::Chat) => tab.view.chat.by(rows),
             (Screen::Panes, Pane::Paper) => tab.view.paper.by(rows),
-            (Screen::Panes, Pane::Context) => {}
+            (Screen::Panes, Pane::Context) | (Screen::Class(_), _) => {}
             (Screen::Panes, Pane::Trace) => {
                 let (all, at) = trace_rows(tab);
                 let to = at.unwrap_or(0).saturating_add_signed(rows).min(all.len().saturating_sub(1));
@@ -153,7 +153,7 @@ impl App {
 }
 
 /// A key as the key table and the help screen spell it.
-fn name_of(key: KeyEvent) -> String {
+pub fn name_of(key: KeyEvent) -> String {
     let (control, alt) = (key.modifiers.contains(KeyModifiers::CONTROL), key.modifiers.contains(KeyModifiers::ALT));
     let name = match key.code {
         KeyCode::Char(' ') => "Space".into(),

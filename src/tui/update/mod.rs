@@ -5,6 +5,8 @@ mod screens;
 
 use crossterm::event::{Event, KeyEventKind, MouseEvent, MouseEventKind};
 
+pub use keys::name_of;
+
 use super::app::{App, Pane, Screen};
 use super::form::{Asker, OpenForm};
 use super::messages::{Effect, Errand, Input, Status};
@@ -15,11 +17,14 @@ impl App {
     pub fn update(&mut self, input: Input) -> Vec<Effect> {
         match input {
             // Windows also reports releases. They are dropped here, and nowhere else.
-            Input::Terminal(Event::Key(key)) if key.kind != KeyEventKind::Release => self.press(key),
+            Input::Terminal(Event::Key(key)) if key.kind == KeyEventKind::Release => {}
+            Input::Terminal(event) if matches!(self.screen, Screen::Class(_)) => self.attend(event),
+            Input::Terminal(Event::Key(key)) => self.press(key),
             Input::Terminal(Event::Paste(text)) => self.paste(&text),
             Input::Terminal(Event::Mouse(mouse)) => self.point(mouse),
             Input::Terminal(_) | Input::Logged => {}
             Input::Idle(id, servers) => {
+                self.privacy.current = false;
                 self.forms.retain(|form| !matches!(form.asker, Asker::Server(tab, _) if tab == id));
                 if let Some(tab) = self.tabs.iter_mut().chain(&mut self.shelved).find(|tab| tab.id == id) {
                     (tab.busy, tab.servers) = (false, servers);
@@ -39,6 +44,7 @@ impl App {
             Input::Compared(outcome) => self.compared(outcome),
             Input::Said(text) => self.say(&text),
             Input::Reading(report) => self.receive(report),
+            Input::Class(news) => self.hear(news),
             Input::Settled(status) => self.start_over(status),
         }
         self.settle();
@@ -109,6 +115,7 @@ impl App {
 
     /// A desk keeps the settings that it was made with, so after `/init` each conversation starts anew.
     fn start_over(&mut self, status: Status) {
+        self.privacy.current = false;
         if self.status.mode != status.mode {
             self.change_to(status);
         } else {

@@ -18,7 +18,7 @@ impl App {
             Screen::Inspector(_) => self.press_in_inspector(key, name),
             Screen::Comparison { .. } => self.press_in_comparison(name),
             Screen::Servers { .. } => self.press_in_servers(name),
-            Screen::Help(_) | Screen::Panes | Screen::Reading => false,
+            Screen::Help(_) | Screen::Panes | Screen::Reading | Screen::Class(_) => false,
         };
         match name {
             _ if taken => {}

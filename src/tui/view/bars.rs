@@ -100,6 +100,7 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
             vec![("Esc", "back"), ("↑↓", "choose"), ("Space", "on or off"), ("Enter", "call by hand")]
         }
         Screen::Reading => super::reading::hints(app),
+        Screen::Class(_) => Vec::new(),
         Screen::Help(_) => vec![("Esc", "back"), ("↑↓", "scroll")],
         Screen::Panes if player.motion == Motion::Paused => {
             vec![

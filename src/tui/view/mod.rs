@@ -2,6 +2,8 @@
 
 mod bars;
 mod chat;
+mod class;
+mod class_bars;
 mod comparison;
 mod form;
 mod gauge;
@@ -23,6 +25,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, Padding, Paragraph};
 
 pub use chat::ChatRows;
+pub use class::overflows;
 pub use comparison::COMPARISON_PAGES;
 pub use paper_pane::PaperRows;
 pub use reading::ReadingRows;
@@ -33,6 +36,14 @@ use super::scroll::Scroll;
 use super::theme::Theme;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
+    match app.screen {
+        Screen::Class(_) => class::draw(frame, app),
+        _ => draw_desk(frame, app),
+    }
+    super::private::cover(frame.buffer_mut(), app);
+}
+
+fn draw_desk(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
     let (bars, panes) =
         (u16::from(area.height >= 8), matches!(app.screen, Screen::Panes) || app.is_reading() && app.typing);
@@ -42,7 +53,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     bars::title(frame, title, app);
     app.areas.clear();
     match app.screen {
-        Screen::Panes => draw_panes(frame, body, app),
+        Screen::Panes | Screen::Class(_) => draw_panes(frame, body, app),
         Screen::Reading => reading::draw(frame, body, app),
         Screen::Comparison { .. } => comparison::draw(frame, body, app),
         Screen::Inspector(_) => inspector::draw(frame, body, app),

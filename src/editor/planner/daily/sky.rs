@@ -24,9 +24,16 @@ pub fn place(phrase: &Phrase) -> Option<String> {
     let words: Vec<_> = phrase.text().split_whitespace().collect();
     let introduced = |at: usize| at > 0 && is_one_of(words[at - 1], PREPOSITIONS);
     let capital = |word: &str| word.starts_with(char::is_uppercase) && !is_one_of(word, "i i'm i'll");
+    // "Salem, OR" and "Gary, IN".
+    let state = |at: usize| {
+        let letters = words[at].trim_end_matches(['.', ',', '?', '!']);
+        at > 0 && words[at - 1].ends_with(',') && letters.len() == 2 && letters.chars().all(char::is_uppercase)
+    };
     let in_name = |at: usize| {
         let common = is_one_of(words[at], NOT_A_NAME) || is_one_of(words[at], PREPOSITIONS);
-        words[at] != GAP && !bare(words[at]).is_empty() && (!common || (introduced(at) && capital(words[at])))
+        words[at] != GAP
+            && !bare(words[at]).is_empty()
+            && (!common || state(at) || (introduced(at) && capital(words[at])))
     };
     // "St. Louis" goes on after its full stop.
     let ends = |word: &str| word.ends_with(['?', '!', ';']) || (word.ends_with('.') && word.len() > 3);

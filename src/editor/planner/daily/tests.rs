@@ -46,6 +46,7 @@ fn a_question_about_the_weather_gives_its_city_and_days() {
         ("will it rain in new york tomorrow", "new york", 2),
         ("5-day forecast for Paris, Texas, please", "Paris, Texas", 5),
         ("Tokyo weather today", "Tokyo", 1),
+        ("What's the weather today in Portland, ME?", "Portland, ME", 1),
         ("How cold will it be in St. Louis over the next three days?", "St. Louis", 3),
         ("Should I bring an umbrella for my trip to Rio de Janeiro?", "Rio de Janeiro", 3),
         ("What will the weather be like in Hot Springs and should I pack a raincoat?", "Hot Springs", 3),

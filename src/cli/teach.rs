@@ -1,0 +1,100 @@
+//! `copydesk teach`: give a lesson, list the lessons, check them, or copy one to make it your own.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::output;
+use super::setup::Setup;
+use crate::agent::SHIPPED;
+use crate::config::{Config, files};
+use crate::desk::stop_signal;
+use crate::lesson::{Cast, Lesson, Progress};
+use crate::servers::Mode;
+use crate::tui::{self, Opening};
+use crate::types::text::count;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// 1, 2, 3, 4, another shipped name, or the path of your own lesson file
+    lesson: Option<String>,
+    /// List the lessons, and how far you are in each
+    #[arg(long, conflicts_with_all = ["lesson", "check", "copy"])]
+    list: bool,
+    /// Run the lesson, or every shipped one, with no screen, and report what is broken or doesn't fit 80x24
+    #[arg(long)]
+    check: bool,
+    /// Copy the shipped session or lesson to a new folder, to change it there
+    #[arg(long, value_name = "FOLDER", requires = "lesson", conflicts_with = "check")]
+    copy: Option<String>,
+    /// Where stories come from: sample, live, or a folder from `wire save`
+    #[arg(long)]
+    wire: Option<String>,
+}
+
+pub async fn run(args: Args, config: Config) -> Result<()> {
+    if let Some((name, folder)) = args.lesson.as_deref().zip(args.copy.as_deref()) {
+        return copy(name, Path::new(folder));
+    }
+    // A broken lesson is reported before the screen is taken.
+    let lessons = args.lesson.as_deref().map_or_else(Lesson::shipped, |name| Ok(vec![Lesson::load(name)?]))?;
+    let setup = Setup::on(args.wire);
+    if args.list {
+        return list(&lessons, &config);
+    }
+    if args.check {
+        return check(&lessons, &setup, config).await;
+    }
+    let sitting = setup.open(config, Mode::Workshop)?;
+    let connected = sitting.models.configure(&sitting.room).await;
+    connected.context("can't connect the model (`--model builtin` gives the lesson without one)")?;
+    tui::run(Opening::Class(sitting, args.lesson.unwrap_or_default())).await
+}
+
+fn list(lessons: &[Lesson], config: &Config) -> Result<()> {
+    let progress = Progress::read(&config.data_dir).inspect_err(|error| output::note(format!("{error:#}")));
+    let progress = progress.unwrap_or_default();
+    for lesson in lessons {
+        output::line(format!("{:<10} {} ({})", lesson.id, lesson.title, progress.in_words(lesson)))?;
+        output::line(textwrap::indent(&textwrap::fill(&lesson.about, 68), &" ".repeat(11)))?;
+    }
+    Ok(())
+}
+
+async fn check(lessons: &[Lesson], setup: &Setup, config: Config) -> Result<()> {
+    let mut sitting = setup.ready(config, Mode::Workshop).await?;
+    if !sitting.room.wire.is_frozen() {
+        sitting = sitting.frozen(None, &super::progress::stories()).await?;
+    }
+    let (stop, mut faults) = (stop_signal(), 0);
+    for lesson in lessons {
+        let found = tui::check_lesson(lesson, &sitting, &stop).await;
+        ensure!(!stop.is_cancelled(), "cancelled");
+        let unproved = lesson.steps.iter().filter(|step| lesson.needs_model(step)).count();
+        let unproved = match (unproved, sitting.cast()) {
+            (1.., Cast::BuiltIn) => format!(" ({} not tried on a model)", count(unproved, "step", "steps")),
+            _ => String::new(),
+        };
+        let (steps, runs) = (count(lesson.steps.len(), "step", "steps"), count(lesson.runs.len(), "run", "runs"));
+        let verdict = if found.is_empty() { "ok" } else { "FAILED" };
+        output::line(format!("{verdict:<7}{}, {steps}, {runs}{unproved}", lesson.label()))?;
+        found.iter().for_each(output::note);
+        faults += found.len();
+    }
+    ensure!(faults == 0, "{} to mend", count(faults, "fault", "faults"));
+    Ok(())
+}
+
+fn copy(name: &str, folder: &Path) -> Result<()> {
+    let names = || SHIPPED.dirs().map(|shipped| shipped.path().to_string_lossy()).collect::<Vec<_>>().join(", ");
+    let shipped =
+        SHIPPED.get_dir(name).with_context(|| format!("nothing shipped is called {name}; use one of {}", names()))?;
+    let is_free = !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    ensure!(is_free, "{} is already there; name a new folder", folder.display());
+    for file in shipped.files() {
+        let path = folder.join(file.path().file_name().unwrap_or_default());
+        files::write_atomic(&path, file.contents())?;
+        output::line(path.to_string_lossy())?;
+    }
+    Ok(())
+}

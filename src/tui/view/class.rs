@@ -1,0 +1,208 @@
+//! The presenter's layout: one large stage, and under it the narration. What must fit at 80x24 is measured here too.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Clear, Padding, Paragraph};
+
+use super::text::{Lines, cells, clipped, markdown, padded, wrapped};
+use super::{Border, class_bars, comparison, draw_panes, form, inspector};
+use crate::lesson::{Page, Show};
+use crate::tui::app::{App, Screen};
+use crate::tui::class::{Class, Classroom, KEYS, Menu, Overlay, State};
+use crate::tui::form::{Asker, OpenForm};
+use crate::tui::scroll::Scroll;
+use crate::tui::theme::Theme;
+use crate::types::text::printable;
+
+/// What 80x24 leaves for text, once the bars and the borders are drawn.
+const WIDTH: usize = 76;
+const NARRATION_ROWS: usize = 6;
+const STAGE_ROWS: usize = 13;
+/// On a wide screen, lines stop here.
+const LONGEST_LINE: usize = 100;
+
+const CONNECT: &str = "To run this step, connect a model: press `q`, then `/model`, then `/teach`.";
+
+pub fn draw(frame: &mut Frame, app: &mut App) {
+    let bars = u16::from(frame.area().height >= 8);
+    let [title, body, footer] = Layout::vertical([Length(bars), Fill(1), Length(bars)]).areas(frame.area());
+    let theme = app.theme;
+    match &mut app.screen {
+        Screen::Class(Classroom::Menu(menu)) => draw_menu(frame, body, menu, &theme),
+        Screen::Class(Classroom::Lesson(class)) => draw_lesson(frame, body, class, &theme),
+        _ => {}
+    }
+    class_bars::draw(frame, title, footer, app);
+}
+
+fn draw_lesson(frame: &mut Frame, area: Rect, class: &mut Class, theme: &Theme) {
+    let width = usize::from(area.width.saturating_sub(4)).clamp(1, LONGEST_LINE);
+    let lines = match &class.state {
+        State::Ready(page) => narration(page, class.guesses.get(&class.step.wrapping_sub(1)).copied(), theme, width),
+        State::Waiting => wrapped("The agent is making the run that this step is about…", Style::new(), width),
+        State::Trouble(why) => trouble(why, class, theme, width),
+    };
+    // The band keeps one height, so that the stage doesn't jump. Only the comparison needs every spare row.
+    let least = if matches!(class.stage.screen, Screen::Comparison { .. }) { 0 } else { NARRATION_ROWS };
+    let rows = lines.len().max(least.min(usize::from(area.height) / 3)).min(usize::from(area.height)) as u16;
+    let [stage, band] = Layout::vertical([Fill(1), Length(rows + 1)]).areas(area);
+
+    draw_stage(frame, stage, class, theme);
+    draw_overlay(frame, stage, class, theme);
+    let title = clipped(&class.lesson.steps[class.step].title, width);
+    let mut block = Block::new().borders(Borders::TOP).border_style(theme.border).padding(Padding::horizontal(2));
+    block =
+        block.title(Line::from_iter([Span::raw("─"), Span::styled(format!(" {title} "), theme.selected.not_dim())]));
+    if class.page().is_some_and(|page| page.lacks_model) {
+        block = block.title(Line::styled(" needs a model ", theme.warn.not_dim()).right_aligned());
+    }
+    frame.render_widget(Paragraph::new(lines).block(block), band);
+}
+
+fn draw_stage(frame: &mut Frame, area: Rect, class: &mut Class, theme: &Theme) {
+    let border = Border { theme: *theme, focused: true };
+    match class.page().filter(|_| class.shows_slide()) {
+        Some(Page { form: Some(asked), .. }) => {
+            let mut asked = OpenForm::new(asked, Asker::Server(0, 0));
+            draw_panes(frame, area, &mut class.stage);
+            form::draw(frame, area, &mut asked, theme);
+        }
+        Some(page) => {
+            let inner = border.inner(area);
+            let mut lines = slide(page, theme, usize::from(inner.width).min(LONGEST_LINE));
+            let spare = usize::from(inner.height).saturating_sub(lines.len());
+            let more = if lines.len() > inner.height.into() && class.has_run() { " i shows it all " } else { "" };
+            lines.splice(0..0, vec![Line::default(); spare / 2]);
+            if page.slide.title.is_empty() {
+                frame.render_widget(border.block(area), area);
+                frame.render_widget(Paragraph::new(lines), inner);
+            } else {
+                border.draw(frame, area, (&page.slide.title, page.slide.remark), more, lines);
+            }
+        }
+        None => match class.stage.screen {
+            Screen::Comparison { .. } => comparison::draw(frame, area, &mut class.stage),
+            Screen::Inspector(_) => inspector::draw(frame, area, &mut class.stage),
+            _ => draw_panes(frame, area, &mut class.stage),
+        },
+    }
+}
+
+fn draw_overlay(frame: &mut Frame, stage: Rect, class: &Class, theme: &Theme) {
+    let (border, mut scroll) = (Border { theme: *theme, focused: true }, Scroll::default());
+    let inner = border.inner(stage);
+    let width = usize::from(inner.width).max(1);
+    let (title, lines) = match class.overlay {
+        Overlay::None => return,
+        Overlay::Notes => {
+            let notes = class.page().map(|page| page.notes.as_str()).filter(|notes| !notes.is_empty());
+            ("Speaker notes", prose(notes.unwrap_or("This step has none."), theme, width))
+        }
+        Overlay::Keys => {
+            let line = |(keys, meaning): (&str, &'static str)| {
+                Line::from_iter([Span::styled(format!("{keys:<15}"), theme.accent), Span::raw(meaning)])
+            };
+            ("Keys", KEYS.map(line).into())
+        }
+        Overlay::Contents(cursor) => {
+            scroll.put_at_top(cursor.saturating_sub(usize::from(inner.height) / 2));
+            let line = |(index, step): (usize, &crate::lesson::Step)| {
+                let style = if index == cursor { theme.selected } else { Style::new() };
+                Line::styled(padded(&format!("{}. {}", index + 1, step.title), width), style)
+            };
+            ("Steps", class.lesson.steps.iter().enumerate().map(line).collect())
+        }
+    };
+    let height = (lines.len().min(inner.height.into()) as u16 + 2).min(stage.height);
+    let area = Rect { y: stage.bottom() - height, height, ..stage };
+    frame.render_widget(Clear, area);
+    border.scrolled(frame, area, (title, ""), &mut scroll, &lines);
+}
+
+fn draw_menu(frame: &mut Frame, area: Rect, menu: &Menu, theme: &Theme) {
+    let (border, mut scroll) = (Border { theme: *theme, focused: true }, Scroll::default());
+    let inner = border.inner(area);
+    let (width, mut lines) = (usize::from(inner.width).clamp(1, LONGEST_LINE), Lines::new());
+    for (index, (lesson, progress)) in menu.lessons.iter().enumerate() {
+        let style = if index == menu.cursor { theme.selected } else { theme.strong };
+        let name = padded(&lesson.label(), width.saturating_sub(cells(progress)));
+        lines.push(Line::styled(format!("{name}{progress}"), style));
+        lines.extend(prose(&lesson.about, theme, width));
+        if index == menu.cursor {
+            scroll.reveal(lines.len() - 1, inner.height.into());
+        }
+        lines.push(Line::default());
+    }
+    border.scrolled(frame, area, ("Lessons", "each steps through real runs of an agent"), &mut scroll, &lines);
+}
+
+/// The answer to the question before, the step's own words, and its choices.
+fn narration(page: &Page, guess: Option<usize>, theme: &Theme, width: usize) -> Lines {
+    let mut lines = Lines::new();
+    if let Some(question) = &page.answers {
+        let (verdict, style) = match guess {
+            Some(guess) if guess == question.right => ("✓ You were right:".into(), theme.good),
+            Some(guess) => (format!("✗ Not {}, but {}:", guess + 1, question.right + 1), theme.bad),
+            None => ("The answer:".to_owned(), theme.accent),
+        };
+        lines.extend(wrapped(&format!("{verdict} {}", question.choices[question.right]), style.bold(), width));
+    }
+    lines.extend(prose(&page.narration, theme, width));
+    for (index, choice) in page.question.iter().flat_map(|question| &question.choices).enumerate() {
+        let mut rows = prose(choice, theme, width.saturating_sub(5).max(1));
+        for (row, line) in rows.iter_mut().enumerate() {
+            let number = if row == 0 { format!("  {}  ", index + 1) } else { " ".repeat(5) };
+            line.spans.insert(0, Span::styled(number, theme.accent));
+        }
+        lines.extend(rows);
+    }
+    lines
+}
+
+fn trouble(why: &str, class: &Class, theme: &Theme, width: usize) -> Lines {
+    let way_on = match class.can_fall_back() {
+        true => "Press PgDn or f to go on from here with the sample wire and the built-in editor.",
+        false => "Press PgDn to go on to the next step.",
+    };
+    let mut lines = wrapped(why, theme.warn, width);
+    lines.truncate(STAGE_ROWS - 2);
+    lines.extend(wrapped(way_on, theme.strong, width));
+    lines
+}
+
+/// Markdown with no gaps between its paragraphs, since rows are few.
+fn prose(text: &str, theme: &Theme, width: usize) -> Lines {
+    markdown(text, theme, width).into_iter().filter(|line| line.width() > 0).collect()
+}
+
+fn slide(page: &Page, theme: &Theme, width: usize) -> Lines {
+    let code = |line: &str| match cells(line) <= width {
+        true => vec![Line::raw(line.to_owned())],
+        false => wrapped(line, Style::new(), width),
+    };
+    let piece = |(index, text): (usize, &str)| -> Lines {
+        if index % 2 == 0 { markdown(text, theme, width) } else { printable(text).lines().flat_map(code).collect() }
+    };
+    let pieces =
+        page.slide.pieces.iter().map(String::as_str).enumerate().chain(page.lacks_model.then_some((0, CONNECT)));
+    pieces.map(piece).filter(|lines| !lines.is_empty()).collect::<Vec<_>>().join(&Line::default())
+}
+
+/// What of a step's own text would not fit at 80x24.
+pub fn overflows(title: &str, page: &Page) -> Vec<String> {
+    let theme = Theme::no_color();
+    let guesses = [None, Some(0), Some(1)].map(|guess| narration(page, guess, &theme, WIDTH).len());
+    let slide_rows = if page.show == Show::Slide { slide(page, &theme, WIDTH).len() } else { 0 };
+    let sizes = [
+        ("title", cells(title), WIDTH - 16, "columns"),
+        ("narration", guesses.into_iter().max().unwrap_or(0), NARRATION_ROWS, "rows"),
+        ("slide", slide_rows, STAGE_ROWS, "rows"),
+        ("notes", prose(&page.notes, &theme, WIDTH).len(), STAGE_ROWS, "rows"),
+    ];
+    let over = sizes.into_iter().filter(|(_, size, most, _)| size > most);
+    over.map(|(what, size, most, unit)| format!("80x24 has {most} {unit} for the {what}, and this step needs {size}"))
+        .collect()
+}

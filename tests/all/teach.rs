@@ -1,0 +1,48 @@
+//! `teach`, from an empty folder.
+
+use crate::support::Home;
+use crate::terminal::Terminal;
+
+const PAGE_DOWN: &str = "\x1b[6~";
+
+#[test]
+fn every_shipped_lesson_passes_its_check_with_the_embedding_model_and_without() {
+    let mut home = Home::new();
+    let by_keywords = home.run(&["teach", "--check"]).ok();
+    assert_eq!(by_keywords.lines().filter(|line| line.starts_with("ok ")).count(), 6, "{by_keywords}");
+    home.variables.remove("COPYDESK_EMBED");
+    assert_eq!(home.run(&["teach", "--check"]).ok(), by_keywords);
+}
+
+#[test]
+fn the_check_fails_on_an_anchor_that_never_fires_and_on_text_that_overflows() {
+    let (home, runs) = (Home::new(), "# Mine\n```toml\n[lean]\nsession = 'lean'\n```\n");
+    let steps = format!("## Never\nrun: lean\nat: denial\n\nText.\n## Long\nrun: lean\n\n{}", "word ".repeat(120));
+    home.write("mine.md", &format!("{runs}{steps}"));
+    let said = home.run(&["teach", "--check", "mine.md"]).failure();
+    assert!(said.contains("mine.md, line 6: the run `lean` has no `denial`"), "{said}");
+    assert!(said.contains("mine.md, line 11: 80x24 has 6 rows for the narration, and this step needs 8"), "{said}");
+}
+
+#[test]
+fn a_copied_session_races_the_shipped_one_and_is_never_overwritten() {
+    let home = Home::new();
+    home.run(&["teach", "lean", "--copy", "mine"]).ok();
+    let runs = home.run(&["compare", "--sessions", "lean,./mine", "--json"]).json()["runs"].take();
+    assert_eq!(runs[0]["total_input"], runs[1]["total_input"]);
+    assert!(home.run(&["teach", "2", "--copy", "mine"]).failure().contains("already there"));
+}
+
+#[test]
+fn a_lesson_opens_where_it_was_left() {
+    let home = Home::new();
+    let mut class = Terminal::open(&home, &["teach", "1"], (80, 24));
+    class.wait_for("How this works");
+    class.press(PAGE_DOWN);
+    class.wait_for("I have no clock");
+    class.press("\x03");
+    assert!(class.child.wait().unwrap().success());
+
+    assert!(home.run(&["teach", "--list"]).ok().contains("Tools (at step 2 of"));
+    Terminal::open(&home, &["teach", "1"], (80, 24)).wait_for("A question with no tools");
+}
