@@ -139,7 +139,10 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
         let cells = ((value / most.max(1.0)).min(1.0) * f64::from(width)).ceil();
         "█".repeat(cells as usize)
     });
-    environment.add_filter("left", |text: &str, width: u8| format!("{text:<0$.0$}", width.into()));
+    environment.add_filter("left", |text: &str, width: u8| match text.chars().count() > width.into() {
+        true => format!("{text:.0$}…", width.saturating_sub(1).into()),
+        false => format!("{text:<0$}", width.into()),
+    });
     environment.add_filter("right", |number: u64, width: u8| format!("{:>1$}", thousands(number), width.into()));
     environment
 });

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 
 use super::Border;
 use super::gauge::{Segment, bar, by_caller, by_kind, curves, legend};
-use super::paper::typeset::{RULE, side_by_side};
 use super::paper::{Marks, lay_out};
 use super::text::{Lines, cells, padded, wrapped};
+use super::typeset::{RULE, side_by_side};
 use crate::desk::published;
 use crate::trace::{Ledger, Scene, change, figures, findings};
 use crate::tui::app::{App, Screen};

@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Border;
-use super::paper::typeset::indent;
 use super::text::{padded, wrapped};
+use super::typeset::indent;
 use crate::tui::app::{App, Screen};
 use crate::tui::commands::{READING, TABLE};
 

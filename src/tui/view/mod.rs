@@ -17,6 +17,7 @@ mod reading;
 mod servers;
 mod text;
 mod trace;
+mod typeset;
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};

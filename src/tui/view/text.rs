@@ -3,8 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-pub use super::paper::typeset::{Lines, cells};
-use super::paper::typeset::{clip, indent, wrap};
+pub use super::typeset::{Lines, cells};
+use super::typeset::{clip, indent, wrap};
 use crate::tui::theme::Theme;
 use crate::types::text::{one_line, printable};
 
@@ -40,13 +40,14 @@ pub fn markdown(text: &str, theme: &Theme, width: usize) -> Lines {
     tui_markdown::from_str(&text).lines.iter().flat_map(rows).collect()
 }
 
-/// One line, wrapped so that its later rows keep its indent and hang under its bullet.
+/// One line, wrapped so that its later rows keep its indent and hang under its bullet or number.
 fn hanging(spans: &[Span], width: usize) -> Lines {
     let Some(first) = spans.first().filter(|_| spans.iter().any(|span| !span.content.trim().is_empty())) else {
         return vec![Line::default()];
     };
     let words = first.content.trim_start();
-    let words = words.strip_prefix("- ").unwrap_or(words);
+    let unnumbered = words.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ");
+    let words = words.strip_prefix("- ").or(unnumbered).unwrap_or(words);
     let margin = &first.content[..first.content.len() - words.len()];
     let rest = [&[Span::styled(words, first.style)], &spans[1..]].concat();
     indent(Span::raw(margin.to_owned()), Span::raw(" ".repeat(cells(margin))), width, |width| wrap(&rest, width))
@@ -54,4 +55,21 @@ fn hanging(spans: &[Span], width: usize) -> Lines {
 
 pub fn seconds(millis: u64) -> String {
     if millis < 1_000 { format!("{millis} ms") } else { format!("{:.1} s", millis as f64 / 1_000.0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(text: &str, width: usize) -> Vec<String> {
+        wrapped(text, Style::new(), width).iter().map(Line::to_string).collect()
+    }
+
+    #[test]
+    fn a_command_stays_whole_and_a_list_hangs() {
+        assert_eq!(rows("then type /inspect", 12), ["then type", "/inspect"]);
+        assert_eq!(rows("12. one two three", 12), ["12. one two", "    three"]);
+        assert_eq!(rows("example.org/a/long/path", 14), ["example.org/a/", "long/path"]);
+        assert_eq!(rows("a  b   c", 12), ["a b c"]);
+    }
 }

@@ -3,18 +3,17 @@
 mod pieces;
 #[cfg(test)]
 mod tests;
-pub(super) mod typeset;
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use ratatui::text::{Line, Span};
 
+use super::typeset::{Lines, RULE, across, cells, clip, indent, share, side_by_side, wrap};
 use crate::paper::proof::{Item, Panel, Proof, Spread, rows};
 use crate::tui::theme::Theme;
 use crate::types::{Edition, Layout, Placement};
 use pieces::{Pen, text};
-use typeset::{Lines, RULE, across, cells, clip, indent, share, side_by_side, wrap};
 
 /// The longest line of a single column.
 const MEASURE: usize = 88;

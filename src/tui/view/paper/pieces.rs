@@ -4,9 +4,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Marks;
-use super::typeset::{Lines, RULE, across, cells, flow, indent, share, side_by_side, wrap};
 use crate::paper::proof::{Anchor, Item, Panel};
 use crate::tui::theme::Theme;
+use crate::tui::view::typeset::{Lines, RULE, across, cells, flow, indent, share, side_by_side, wrap};
 use crate::types::{ElementKind, Placement};
 
 pub struct Pen<'a> {

@@ -12,9 +12,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState};
 
-use super::paper::typeset::indent;
 use super::paper::{Marks, lay_out};
 use super::text::{Lines, cells, clipped, wrapped};
+use super::typeset::indent;
 use crate::editor::LABEL;
 use crate::trace::{Scene, Status};
 use crate::tui::app::App;

@@ -9,8 +9,8 @@ use crate::trace::Scene;
 use crate::tui::theme::Theme;
 use crate::tui::view::chat;
 use crate::tui::view::paper::Marks;
-use crate::tui::view::paper::typeset::indent;
 use crate::tui::view::text::{Lines, clipped, wrapped};
+use crate::tui::view::typeset::indent;
 use crate::types::text::{minutes, one_line, word_count};
 use crate::types::{Article, Basis, Link, Story};
 

@@ -4,6 +4,7 @@ use ratatui::buffer::CellWidth;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use textwrap::WordSeparator;
+use textwrap::core::Word;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub type Lines = Vec<Line<'static>>;
@@ -20,7 +21,7 @@ pub fn cells(text: &str) -> usize {
 pub fn wrap(spans: &[Span], width: usize) -> Lines {
     let mut filler = Filler::default();
     for span in spans {
-        for word in WordSeparator::UnicodeBreakProperties.find_words(&span.content) {
+        for word in words(&span.content, width) {
             if cells(word.word) <= width {
                 filler.put(word.word, span.style, width);
             } else {
@@ -32,6 +33,18 @@ pub fn wrap(spans: &[Span], width: usize) -> Lines {
         }
     }
     filler.lines
+}
+
+/// Unicode lets a line break after any slash, which would part `/brief`. So ASCII that fits breaks only at spaces.
+fn words(text: &str, width: usize) -> impl Iterator<Item = Word<'_>> {
+    WordSeparator::AsciiSpace.find_words(text).flat_map(move |word| {
+        if word.is_ascii() && word.len() <= width {
+            return vec![word];
+        }
+        let mut parts: Vec<_> = WordSeparator::UnicodeBreakProperties.find_words(word.word).collect();
+        parts.last_mut().into_iter().for_each(|last| last.whitespace = word.whitespace);
+        parts
+    })
 }
 
 #[derive(Default)]
