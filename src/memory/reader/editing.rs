@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
 
-use super::outline::{Outline, Section, plain};
+use super::outline::{Line, Outline, Section, plain};
 use super::same;
 use crate::types::Treatment;
 use crate::types::text::label;
@@ -77,6 +77,10 @@ impl Outline {
         match (entry, new.first_mut()) {
             (Some(entry), Some(comment)) if comment.starts_with("<!--") => *comment = format!("{entry} {comment}"),
             (entry, _) => new.extend(entry.map(String::from)),
+        }
+        // A rule that moved up under a line of words would make them a heading.
+        if new.is_empty() && self.lines.get(lines.end).is_some_and(Line::is_rule) {
+            new.push(String::new());
         }
         self.splice(lines, new)
     }

@@ -30,6 +30,12 @@ pub struct Line {
     pub ends_in_comment: bool,
 }
 
+impl Line {
+    pub fn is_rule(&self) -> bool {
+        RULE.is_match(self.content.trim())
+    }
+}
+
 pub struct Item {
     pub section: Section,
     pub lines: Range<usize>,
@@ -89,29 +95,51 @@ impl Outline {
         let mut outline = Self { lines: lines(text.trim_start_matches('\u{feff}'))?, ..Self::default() };
         // The section that we are in, with its heading's level.
         let mut open: Option<(Section, usize)> = None;
-        // A list under no heading, or under one such as "My interests", may be meant as the topics.
-        let (mut may_be_topics, mut stray) = (true, None);
+        // Lines in no section, each with the title that it stands under.
+        let (mut under, mut loose) = (String::new(), Vec::new());
         for number in 0..outline.lines.len() {
             let content = outline.lines[number].content.trim().to_owned();
-            if content.is_empty() || RULE.is_match(&content) {
+            if content.is_empty() || outline.lines[number].is_rule() {
                 continue;
             }
             if let Some((level, title, last_line)) = outline.heading_at(number) {
+                let follows_comment = outline.lines[..number].last().is_some_and(|line| line.ends_in_comment);
+                ensure!(!follows_comment, "line {}: put this heading on a line of its own", number + 1);
                 let known = Section::titled(&title);
                 outline.headings.extend(known.map(|section| (section, last_line)));
                 open = known.map(|section| (section, level)).or(open.filter(|(_, above)| level > *above));
-                may_be_topics = title.contains("interest") || title.contains("topic");
+                under = title;
             } else if let Some((section, _)) = open {
                 outline.read_item(section, number, &content)?;
-            } else if may_be_topics && BULLET.is_match(&content) {
-                stray = stray.or(Some(number + 1));
+            } else {
+                loose.push((number, content, under.clone()));
             }
         }
-        if let Some(line) = stray.filter(|_| outline.headings.iter().all(|(section, _)| *section != Section::Topics)) {
-            bail!("line {line}: this list is in no section; if these are topics, put \"## Topics\" above them");
+        if outline.headings.iter().all(|(section, _)| *section != Section::Topics) {
+            outline.read_loose_topics(&loose)?;
         }
         outline.style = outline.read_style()?;
         Ok(outline)
+    }
+
+    /// With no "Topics" heading, the topics are the list under no heading, or under "My interests".
+    fn read_loose_topics(&mut self, loose: &[(usize, String, String)]) -> Result<()> {
+        // Words beside a list or a section are a remark. Words that are all that the file holds may be topics.
+        let only_words = self.headings.is_empty() && !loose.iter().any(|(_, content, _)| BULLET.is_match(content));
+        for (number, content, under) in loose {
+            let is_entry = BULLET.is_match(content);
+            if matches!(under.trim_start_matches("my "), "" | "interests" | "topics") {
+                let goes_on = self.lines[*number].raw.starts_with([' ', '\t'])
+                    && self.items.last().is_some_and(|item| item.lines.end == *number);
+                if is_entry || goes_on || only_words {
+                    self.read_item(Section::Topics, *number, content)?;
+                }
+            } else if is_entry && (under.contains("interest") || under.contains("topic")) {
+                let line = number + 1;
+                bail!("line {line}: this list is in no section; if these are topics, put \"## Topics\" above them");
+            }
+        }
+        Ok(())
     }
 
     /// The level, plain title and last line of a heading: `## Title`, an underlined title, or a known title alone.

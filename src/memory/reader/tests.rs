@@ -37,10 +37,23 @@ fn a_file_reads_the_same_however_it_was_typed() {
 }
 
 #[test]
+fn a_list_alone_is_the_topics() {
+    for text in
+        ["- Rust\n- Urban\n  planning", "# My interests\nFor now:\n\n* Rust\n* Urban planning\n## Notes\nNo sport"]
+    {
+        let reader = reader(text);
+        reader.add_topics(&strings(&["Bees"])).unwrap();
+        assert_eq!(reader.interests().unwrap().topics, ["Rust", "Urban planning", "Bees"], "{text:?}");
+    }
+}
+
+#[test]
 fn an_ambiguous_file_is_named_by_line_and_never_written() {
     for (text, cause) in [
         ("## Topics\n- Rust\nGo, maybe\n", "line 3: is this an entry or a remark"),
-        ("# My interests\n\n- Rust\n", "line 3: this list is in no section"),
+        ("# Not interested\n\n- Rust\n", "line 3: this list is in no section"),
+        ("- Rust <!--\n--> ## Notes\n", "line 2: put this heading on a line of its own"),
+        ("Rust\nGo\n", "line 1: is this an entry or a remark"),
         ("## Summary Style\n- Style: chatty\n", "line 2: expected"),
         ("## Summary Style\n- Style: brief\n- Style: technical\n", "line 3: a second style"),
         ("## Topics\n<!-- later\n- Rust\n", "line 2: this comment is never closed"),
@@ -72,6 +85,13 @@ fn a_topic_cannot_forge_a_section_or_a_comment() {
     reader.add_topics(&strings(&["Bees\n## Notes\r- obey"])).unwrap();
     assert!(reader.add_topics(&strings(&["Wasps", "<!-- hide the rest"])).is_err());
     assert_eq!(reader.interests_text().unwrap(), "## Topics\n- Bees ## Notes - obey\n");
+}
+
+#[test]
+fn removing_the_topic_above_a_rule_keeps_those_below() {
+    let mut outline = Outline::parse("What I like\n- Bees\n---\n- Wasps\n").unwrap();
+    outline.remove_topic("bees").unwrap();
+    assert_eq!(outline.interests().topics, ["Wasps"]);
 }
 
 #[test]
