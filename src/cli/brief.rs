@@ -53,7 +53,7 @@ pub async fn print(args: &Args, sitting: &Sitting) -> Result<()> {
             &json!({"id": edition.id, "html": page, "stories": stories.collect::<Vec<_>>(), "missing": edition.missing}),
         )
     } else {
-        output::line(format!("{}\nThe page: {}", plain::render(&edition), page.display()))
+        output::prose(&plain::render(&edition)).and_then(|()| output::line(format!("The page: {}", page.display())))
     };
     mail.transpose()?.into_iter().for_each(output::note);
     shown

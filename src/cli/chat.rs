@@ -77,7 +77,7 @@ fn narrate(log: &Log) {
             match said.voice {
                 Voice::User => {}
                 Voice::Trouble => output::note(&said.text),
-                Voice::Agent | Voice::App => drop(output::line(&said.text)),
+                Voice::Agent | Voice::App => drop(output::prose(&said.text)),
             }
         }
         told = scene.chat.len();

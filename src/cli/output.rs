@@ -5,8 +5,11 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use textwrap::{WordSeparator, WordSplitter};
 
 use crate::types::text::printable;
+
+const LONGEST_LINE: u16 = 88;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the output was closed")]
@@ -20,6 +23,19 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
     }
 }
 
+/// Running text, on stdout. A terminal gets it wrapped at spaces, so that links stay whole; a pipe gets it as it is.
+pub fn prose(text: &str) -> Result<()> {
+    match console::Term::stdout().size_checked() {
+        Some((_, columns)) => line(wrapped(text, columns)),
+        None => line(text),
+    }
+}
+
+fn wrapped(text: &str, columns: u16) -> String {
+    let options = textwrap::Options::new(columns.clamp(20, LONGEST_LINE).into()).break_words(false);
+    textwrap::fill(text, options.word_separator(WordSeparator::AsciiSpace).word_splitter(WordSplitter::NoHyphenation))
+}
+
 /// A result as one line of JSON, on stdout.
 pub fn json(value: &impl Serialize) -> Result<()> {
     line(serde_json::to_string(value)?)
@@ -28,4 +44,14 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 /// A remark, on stderr. If that is closed there is nowhere left to complain.
 pub fn note(text: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", printable(text.as_ref()));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn prose_breaks_between_words_and_never_inside_a_link() {
+        let text = "The night ferry sails again from https://example.org/night-ferry/timetable";
+        let lines = ["The night ferry", "sails again from", "https://example.org/night-ferry/timetable"];
+        assert_eq!(super::wrapped(text, 20), lines.join("\n"));
+    }
 }

@@ -1,7 +1,6 @@
 //! `copydesk read`: reader mode for pages and files. Sources are read together and printed in order,
 //! and one that fails does not stop the rest.
 
-use std::io::IsTerminal;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
@@ -18,7 +17,6 @@ use crate::types::text::count;
 use crate::types::{Basis, Treatment};
 
 const AT_ONCE: usize = 16;
-const LINE_WIDTH: u16 = 88;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +58,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
                 "source": source, "title": page.title, "text": page.text, "summary": summary,
                 "author": page.author, "published": page.published, "basis": page.basis,
             }))?,
-            (Ok((page, summary)), false) => output::line(as_text(source, &page, summary))?,
+            (Ok((page, summary)), false) => output::prose(&as_text(source, &page, summary))?,
             (Err(error), true) => output::json(&json!({ "source": source, "error": format!("{error:#}") }))?,
             (Err(error), false) => output::note(format!("{source}: {error:#}")),
         }
@@ -93,9 +91,5 @@ fn as_text(source: &str, page: &Page, summary: Option<String>) -> String {
         Basis::LinkOnly => "This is a PDF, a video or a bare link, with no text to read.".into(),
         _ => summary.unwrap_or_else(|| page.markdown.clone()),
     };
-    let text = format!("{}\n{source}\n\n{body}\n", page.title);
-    match crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal()) {
-        Some((columns, _)) => textwrap::fill(text.trim_start(), usize::from(columns.clamp(20, LINE_WIDTH))),
-        None => text.trim_start().into(),
-    }
+    format!("{}\n{source}\n\n{body}\n", page.title).trim_start().into()
 }
