@@ -1,14 +1,12 @@
 //! Stories like a given one. There is a floor, since no link is better than a link to something unrelated.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Archive, Hit};
 use crate::memory::database::Sql;
-use crate::memory::index::Key;
+use crate::memory::index::{Key, Scope};
 use crate::memory::words::{keywords, overlap};
 use crate::types::Story;
 
@@ -33,8 +31,8 @@ impl Archive {
         let dated = |sql| self.0.db.read(|db| db.column::<Key>(sql, [story.date().as_second()]));
         let scope = match relation {
             Relation::Similar => None,
-            Relation::FollowUp => Some(HashSet::from_iter(dated("SELECT key FROM stories WHERE date > ?")?)),
-            Relation::Background => Some(HashSet::from_iter(dated("SELECT key FROM stories WHERE date < ?")?)),
+            Relation::FollowUp => Some(Scope::from_iter(dated("SELECT key FROM stories WHERE date > ?")?)),
+            Relation::Background => Some(Scope::from_iter(dated("SELECT key FROM stories WHERE date < ?")?)),
         };
         // The story is its own best match, so one more is asked for.
         let mut hits = self.alike(&story, limit.saturating_add(1), scope.as_ref())?;
@@ -44,12 +42,12 @@ impl Archive {
     }
 
     /// The stories in `scope` nearest in meaning, as the graph finds them. Without the model, none.
-    pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&HashSet<Key>>) -> Result<Vec<Hit>> {
+    pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&Scope>) -> Result<Vec<Hit>> {
         let nearest = self.indexes()?.graph.as_ref().map(|(_, graph)| graph.nearest(vector, count, scope));
         self.hits(nearest.unwrap_or_default())
     }
 
-    fn alike(&self, story: &Story, count: usize, scope: Option<&HashSet<Key>>) -> Result<Vec<Hit>> {
+    fn alike(&self, story: &Story, count: usize, scope: Option<&Scope>) -> Result<Vec<Hit>> {
         if let Some([vector]) = self.vectors(std::slice::from_ref(story))?.as_deref() {
             let nearest = self.nearest(vector, count, scope)?.into_iter();
             return Ok(nearest.filter(|hit| hit.score >= MEANING_FLOOR).collect());

@@ -1,26 +1,27 @@
 //! A search's filters. What they look at is copied out of the database once, since reading it there again for
 //! each search would take longer than the search.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
 
 use super::{Archive, Query};
-use crate::memory::index::Key;
+use crate::memory::index::{Key, Scope};
 
-/// Every story's label, as of one revision of the archive.
+/// Every story's key and date, as of one revision of the archive. Many share a label, which is then read once.
 #[derive(Default)]
 pub(super) struct Labels {
     revision: Option<i64>,
-    all: Vec<Label>,
+    all: HashMap<Label, Dated>,
 }
 
+type Dated = Vec<(Key, i64)>;
+
 /// In lower case.
+#[derive(PartialEq, Eq, Hash)]
 struct Label {
-    key: Key,
-    date: i64,
     source: Box<str>,
     outlet: Box<str>,
     host: Box<str>,
@@ -30,7 +31,7 @@ struct Label {
 
 impl Archive {
     /// The keys that pass the query's filters, or `None` if it has none.
-    pub(super) fn scope(&self, query: &Query) -> Result<Option<HashSet<Key>>> {
+    pub(super) fn scope(&self, query: &Query) -> Result<Option<Scope>> {
         let tidy = |text: &Option<String>| Some(text.as_ref()?.trim().to_lowercase()).filter(|text| !text.is_empty());
         let (source, topic) = (tidy(&query.source), tidy(&query.topic));
         if source.is_none() && topic.is_none() && query.since.is_none() {
@@ -40,9 +41,8 @@ impl Archive {
         // A topic is looked for, quotes and all, in the JSON array's text.
         let topic = topic.map(|topic| serde_json::json!(topic).to_string());
         let since = query.since.map_or(i64::MIN, Timestamp::as_second);
-        let passes = |label: &&Label| {
-            label.date >= since
-                && source.is_none_or(|source| label.is_from(source))
+        let passes = |label: &Label| {
+            source.is_none_or(|source| label.is_from(source))
                 && topic.as_ref().is_none_or(|topic| label.topics.contains(topic))
         };
 
@@ -51,8 +51,9 @@ impl Archive {
             *labels = Labels { revision, all: self.0.db.read(Label::read_all)? };
         }
         // Counted first, so that the set is made at its full size.
-        let keys: Vec<Key> = labels.all.iter().filter(passes).map(|label| label.key).collect();
-        Ok(Some(HashSet::from_iter(keys)))
+        let stories = labels.all.iter().filter(|(label, _)| passes(label)).flat_map(|(_, stories)| stories);
+        let keys: Vec<Key> = stories.filter(|(_, date)| *date >= since).map(|(key, _)| *key).collect();
+        Ok(Some(Scope::from_iter(keys)))
     }
 }
 
@@ -62,12 +63,13 @@ impl Label {
         &*self.source == name || &*self.outlet == name || self.host.strip_suffix(name).is_some_and(within)
     }
 
-    fn read_all(db: &Connection) -> Result<Vec<Self>> {
-        let label = |row: &Row| {
-            let (key, date, source, outlet, host, topics) = row.try_into()?;
-            Ok(Self { key, date, source, outlet, host, topics })
-        };
+    fn read_all(db: &Connection) -> Result<HashMap<Self, Dated>> {
+        let mut all = HashMap::<Self, Dated>::new();
         let mut statement = db.prepare("SELECT key, date, source, outlet, host, topics FROM stories")?;
-        Ok(statement.query_map([], label)?.collect::<Result<_, _>>()?)
+        for row in statement.query_map([], |row| row.try_into())? {
+            let (key, date, source, outlet, host, topics) = row?;
+            all.entry(Self { source, outlet, host, topics }).or_default().push((key, date));
+        }
+        Ok(all)
     }
 }

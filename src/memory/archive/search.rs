@@ -1,14 +1,14 @@
 //! Search by words and by meaning at once. BM25 finds names and rare terms, and vectors find other ways of
 //! saying a thing. Their scores can't be compared, so their ranks are fused.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Archive;
 use crate::memory::database::Sql;
-use crate::memory::index::Key;
+use crate::memory::index::{Key, Scope};
 use crate::memory::words::keywords;
 use crate::types::Story;
 
@@ -59,7 +59,7 @@ impl Archive {
     }
 
     /// The stories that match `text`, best first: `wanted` of them or more, if there are so many.
-    pub(super) fn rank(&self, text: &str, wanted: usize, scope: Option<HashSet<Key>>) -> Result<Vec<(Key, f32)>> {
+    pub(super) fn rank(&self, text: &str, wanted: usize, scope: Option<Scope>) -> Result<Vec<(Key, f32)>> {
         if !text.contains(char::is_alphanumeric) {
             return Ok(Vec::new());
         }

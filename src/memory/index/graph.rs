@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use hnsw_rs::prelude::{AnnT, Distance, Hnsw, HnswIo, Point};
 
-use super::Key;
+use super::{Key, Scope};
 use crate::config::files::write_atomic;
 use crate::memory::{Vector, cosine, digest};
 
@@ -46,7 +46,7 @@ impl Distance<f32> for Angle {
 
 impl Graph {
     /// The `count` stories in `scope` nearest to `vector`, with their similarities, nearest first.
-    pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&HashSet<Key>>) -> Vec<(Key, f32)> {
+    pub fn nearest(&self, vector: &[f32], count: usize, scope: Option<&Scope>) -> Vec<(Key, f32)> {
         let wanted = |key: &Key| scope.is_none_or(|scope| scope.contains(key)) && self.live.contains_key(key);
         let breadth = SEARCH_BREADTH.max(count.saturating_mul(2));
         let mut found = Vec::new();
@@ -149,7 +149,7 @@ mod tests {
         Ok(Some(unit(&hash.chars().take(6).map(digit).collect::<Vec<_>>())))
     }
 
-    fn keys(graph: &Graph, count: usize, scope: Option<&HashSet<Key>>) -> Vec<Key> {
+    fn keys(graph: &Graph, count: usize, scope: Option<&Scope>) -> Vec<Key> {
         graph.nearest(&point(-1).unwrap().unwrap(), count, scope).into_iter().map(|(key, _)| key).collect()
     }
 
@@ -161,7 +161,7 @@ mod tests {
         graph.update((0..300).collect(), &|_| panic!("nothing is new")).unwrap();
         let exact = keys(&graph, 300, None);
         assert_eq!((exact.len(), &exact[..5]), (300, &keys(&graph, 5, None)[..]));
-        assert_eq!(keys(&graph, 5, Some(&[exact[299]].into())), [exact[299]]);
+        assert_eq!(keys(&graph, 5, Some(&Scope::from_iter([exact[299]]))), [exact[299]]);
 
         graph.update(exact[1..].iter().copied().collect(), &point).unwrap();
         assert_eq!(keys(&graph, 1, None), [exact[1]]);

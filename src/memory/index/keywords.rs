@@ -12,7 +12,7 @@ use tantivy::query::{BooleanQuery, Query, TermQuery};
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{DocAddress, Index, IndexWriter, ReloadPolicy, Searcher, Term, doc};
 
-use super::Key;
+use super::{Key, Scope};
 use crate::memory::stems;
 use crate::types::Story;
 
@@ -49,7 +49,7 @@ impl Keywords {
     }
 
     /// The best `count` stories in `scope` that hold any of the stems.
-    pub fn search(&self, stems: &BTreeSet<String>, count: usize, scope: Option<&HashSet<Key>>) -> Result<Vec<Key>> {
+    pub fn search(&self, stems: &BTreeSet<String>, count: usize, scope: Option<&Scope>) -> Result<Vec<Key>> {
         let term = |stem: &String| -> Box<dyn Query> {
             Box::new(TermQuery::new(Term::from_field_text(STEMS, stem), IndexRecordOption::WithFreqs))
         };

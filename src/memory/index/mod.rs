@@ -12,6 +12,9 @@ pub use keywords::Keywords;
 /// What an index knows a story by.
 pub type Key = i64;
 
+/// The stories that a search may find. Keys are hashes already, so the quickest hasher will do.
+pub type Scope = rustc_hash::FxHashSet<Key>;
+
 /// The version is in the name, so two versions of copydesk never read or replace each other's indexes.
 fn folder(home: &Path) -> PathBuf {
     home.join("index-v1")
