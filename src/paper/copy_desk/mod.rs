@@ -33,6 +33,8 @@ pub enum Fault {
     Link,
     #[error("it stops in mid-sentence")]
     CutOff,
+    #[error("it says little more than the headline")]
+    Thin,
     #[error("it is over {0} words")]
     TooLong(usize),
     #[error("the quote \"{0}\" is not in the source word for word")]
@@ -66,7 +68,12 @@ pub fn check_writeup(reply: &str, source: &Story, treatment: Treatment) -> Resul
         return if nothing_to_say { Ok(Writeup::default()) } else { Err(vec![Fault::Empty]) };
     }
     let record = Record::of(std::slice::from_ref(source));
+    // A small model often opens by typing the headline out again.
+    if let Some((_, rest)) = writeup.summary.split_once("\n\n").filter(|(first, _)| record.only_headline(first)) {
+        writeup.summary = rest.into();
+    }
     let mut faults = running_text(&writeup.summary, &record, limit);
+    faults.extend(record.only_headline(&writeup.summary).then_some(Fault::Thin));
     faults.extend(record.grounding(&writeup.summary, GROUNDED_SUMMARY));
 
     writeup.key_points.truncate(MOST_POINTS);

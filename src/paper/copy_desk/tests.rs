@@ -57,6 +57,13 @@ fn each_kind_of_bad_copy_is_named() {
 }
 
 #[test]
+fn a_repeated_headline_is_taken_off_and_is_no_summary() {
+    let Story { title, outlet, .. } = ferry();
+    assert_eq!(check(&format!("{title}\n\n{HONEST}")).unwrap().summary, HONEST);
+    assert_eq!(check(&format!("{title} - {outlet}, 10 March 2026.")), Err(vec![Fault::Thin]));
+}
+
+#[test]
 fn a_quote_that_is_reworded_or_cut_from_its_denial_fails() {
     for quote in ["We always wanted a quiet crossing", "the company ignored the harbour board"] {
         assert_eq!(check(&format!("SUMMARY: {HONEST}\nQUOTE: {quote}")), Err(vec![Fault::Quote(quote.into())]));
