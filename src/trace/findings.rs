@@ -32,8 +32,8 @@ pub fn findings(runs: &[(&str, &Ledger)]) -> Vec<String> {
 
 fn finding((base_name, base): (&str, &Ledger), (name, run): (&str, &Ledger)) -> String {
     let saved = |base: u32, run: u32| 1.0 - f64::from(run) / f64::from(base.max(1));
-    let total = |ledger: &Ledger| ledger.total_input() + ledger.total_output();
-    let (peak, overall) = (saved(base.peak().total(), run.peak().total()), saved(total(base), total(run)));
+    let peak = saved(base.peak().total(), run.peak().total());
+    let overall = saved(base.total_input(), run.total_input());
     let percent = |share: f64| format!("{:.0}%", share.abs() * 100.0);
     let peaks =
         format!("{name} peaks {} {} than {base_name}", percent(peak), if peak < 0.0 { "higher" } else { "lower" });

@@ -127,7 +127,9 @@ impl App {
         app.show_session(first.clone());
         if app.status.mode == Mode::Daily {
             app.fetch(reading::Errand::Connect);
-            app.open_paper();
+            if app.has_paper() {
+                app.open_paper();
+            }
         }
         let daily = Some(first.clone()).filter(|_| app.is_reading());
         app.reading.session = daily.or_else(|| Profile::load(&config.settings.session).ok().map(Arc::new));
@@ -208,6 +210,11 @@ impl App {
 
     pub fn scene(&self) -> &Scene {
         &self.tab().player.scene
+    }
+
+    /// False in a session for other work, such as the assistant.
+    pub fn has_paper(&self) -> bool {
+        self.replaying || self.tab().profile.brief.is_some() || self.scene().galley.is_some()
     }
 
     /// Moves the players on, and says when they next need to.

@@ -74,10 +74,11 @@ pub fn inspect(app: &mut App, _: &str) {
 }
 
 pub fn pane(app: &mut App, words: &str) {
-    let at = PANES.iter().position(|pane| *pane == app.focus).unwrap_or(0);
+    let shown: Vec<_> = PANES.into_iter().filter(|pane| *pane != Pane::Paper || app.has_paper()).collect();
+    let at = shown.iter().position(|pane| *pane == app.focus).unwrap_or(0);
     let pane = match words {
-        "" | "Tab" => Some(PANES[(at + 1) % PANES.len()]),
-        "BackTab" => Some(PANES[(at + PANES.len() - 1) % PANES.len()]),
+        "" | "Tab" => Some(shown[(at + 1) % shown.len()]),
+        "BackTab" => Some(shown[(at + shown.len() - 1) % shown.len()]),
         name => PANES.into_iter().find(|pane| format!("{pane:?}").eq_ignore_ascii_case(name)),
     };
     app.screen = Screen::Panes;

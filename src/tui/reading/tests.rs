@@ -232,3 +232,14 @@ async fn every_page_draws_at_every_small_size_and_outside_text_stays_text() {
         assert!(!seat.screen(80, 24).contains(['\u{1b}', '\t']));
     }
 }
+
+#[tokio::test]
+async fn a_session_that_makes_no_paper_opens_on_its_chat_even_in_daily_mode() {
+    let (_bench, sitting, _) = ferry_home().await;
+    let assistant = Profile::load("assistant").unwrap().into();
+    let mut app = App::new(Status::of(&sitting), &sitting.room.config, &assistant).unwrap();
+    app.type_text("What is on tomorrow?");
+    insta::assert_snapshot!("assistant", app.screen_text(80, 24));
+    app.keys("Tab Tab Tab");
+    assert!(app.typing, "Tab passes over the paper, and comes back to the chat");
+}

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::Border;
 use super::gauge::{bar, by_kind, curves, legend, progress};
 use super::text::{Lines, cells, clipped, padded, wrapped};
-use crate::trace::{Ledger, change};
+use crate::trace::{Scene, change};
 use crate::tui::app::App;
 use crate::types::text::thousands;
 
@@ -30,7 +30,7 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &App) {
             (part.tokens > 0).then(|| thousands(part.tokens))
         }));
         lines.extend(gap());
-        lines.extend(totals(ledger, width).iter().map(|text| Line::raw(clipped(text, width))));
+        lines.extend(totals(app.scene(), width).iter().map(|text| Line::raw(clipped(text, width))));
     }
     let used = lines.len() as u16 + 1;
     border.draw(frame, area, ("Context", if ledger.estimated { "estimated" } else { "tokens" }), "", lines);
@@ -71,18 +71,22 @@ fn bars(app: &App, width: usize) -> Lines {
         ));
         line.push_span(Span::styled(format!(" {}", thousands(context.total())), style));
         let saving = format!(" {}", change(base, context.total()));
-        if index > 0 && base > 0 && line.width() + saving.len() <= width {
+        if index > 0 && base > 0 && app.tabs[index].profile.brief.is_some() && line.width() + saving.len() <= width {
             line.push_span(Span::styled(saving, if context.total() < base { app.theme.good } else { app.theme.bad }));
         }
         line
     };
-    (0..ledgers.len()).map(line).collect()
+    // A session that makes no paper does another job, so it is not held against the rest.
+    (0..ledgers.len()).filter(|index| app.has_paper() || *index == app.current).map(line).collect()
 }
 
 /// The answer to "didn't you just move the tokens?", most telling line first.
-fn totals(ledger: &Ledger, width: usize) -> Vec<String> {
+fn totals(scene: &Scene, width: usize) -> Vec<String> {
+    let ledger = &scene.ledger;
+    // The ledger has one account for all agents behind a tool. In the chain, they review nothing.
+    let behind = if scene.nodes.iter().any(|node| &*node.actor == "reviewer") { "reviewer" } else { "other agents" };
     let (input, output) = (thousands(ledger.total_input()), thousands(ledger.total_output()));
-    let callers = [("agent", ledger.agent), ("sampling", ledger.sampling), ("reviewer", ledger.review)];
+    let callers = [("agent", ledger.agent), ("sampling", ledger.sampling), (behind, ledger.review)];
     let callers = callers
         .iter()
         .filter(|(_, total)| total.calls > 0)

@@ -87,7 +87,7 @@ fn draw_pane(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App) {
     }
 }
 
-/// A small terminal shows fewer panes, never unreadable ones.
+/// A small terminal shows fewer panes, never unreadable ones. With no paper to show, the chat takes its room.
 fn arrange(area: Rect, app: &App) -> Vec<(Pane, Rect)> {
     if app.zoomed || area.height < 14 || area.width < 30 {
         return vec![(app.focus, area)];
@@ -95,6 +95,11 @@ fn arrange(area: Rect, app: &App) -> Vec<(Pane, Rect)> {
     let [top, bottom] = Layout::vertical([Percentage(if area.height < 30 { 48 } else { 42 }), Fill(1)]).areas(area);
     if area.width < 72 {
         return vec![(if app.focus == Pane::Context { Pane::Trace } else { app.focus }, top), (Pane::Context, bottom)];
+    }
+    if !app.has_paper() && app.focus != Pane::Paper {
+        let [chat, right] = Layout::horizontal([Percentage(45), Fill(1)]).areas(area);
+        let [trace, context] = Layout::vertical([Fill(1), Length(10.min(area.height / 2))]).areas(right);
+        return vec![(Pane::Chat, chat), (Pane::Trace, trace), (Pane::Context, context)];
     }
     let columns = Layout::horizontal([Length((area.width * 2 / 5).min(56)), Fill(1)]);
     let ([chat, trace], [context, paper]) = (columns.areas(top), columns.areas(bottom));

@@ -24,12 +24,13 @@ pub fn height(app: &App, width: u16) -> u16 {
 pub fn draw(frame: &mut Frame, area: Rect, above: Rect, app: &mut App) {
     let [mark, field] = Layout::horizontal([Length(3), Fill(1)]).areas(area);
     frame.render_widget(Line::styled(" >", if app.typing { app.theme.accent } else { app.theme.faint }), mark);
+    let hint = match (app.typing, app.has_paper()) {
+        (true, true) => "Type /brief, or / for every command",
+        (true, false) => "Type a message, or / for every command",
+        (false, _) => "Enter to type, / for a command",
+    };
     let textarea = &mut app.prompt.area;
-    textarea.set_placeholder_text(if app.typing {
-        "Type /brief, or / for every command"
-    } else {
-        "Enter to type, / for a command"
-    });
+    textarea.set_placeholder_text(hint);
     textarea.set_placeholder_style(app.theme.faint);
     textarea.set_cursor_style(if app.typing { Style::new().reversed() } else { Style::new() });
     if !field.is_empty() {
