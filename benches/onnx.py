@@ -6,6 +6,7 @@ python benches/onnx.py FILE
 
 import argparse
 import json
+import os
 import statistics
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 from huggingface_hub import hf_hub_download
-from onnxruntime import InferenceSession  # type: ignore[import-untyped]
+from onnxruntime import InferenceSession, SessionOptions  # type: ignore[import-untyped]
 from tokenizers import Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -24,7 +25,11 @@ class Encoder:
     """The same work as ours: tokenize, encode in f32, take the mean, and normalise."""
 
     def __init__(self) -> None:
-        self.session = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+        # It would take a thread for each physical core. We take every logical one.
+        options = SessionOptions()
+        options.intra_op_num_threads = os.cpu_count()
+        model = hf_hub_download(MODEL, "onnx/model.onnx")
+        self.session = InferenceSession(model, options)
         self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         # The texts of one batch have one length.
         self.tokenizer.no_padding()

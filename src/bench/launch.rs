@@ -1,6 +1,7 @@
 //! From starting the real binary to its first whole frame, in a pseudo-terminal.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -16,7 +17,7 @@ const DAILY: &str = "daily = true\n[retention]\ndays = 36500\narticles = 1000000
 
 pub async fn run(bench: &Bench, first_frame: FirstFrame) -> Result<Table> {
     let mut table = Table::new("Launch to the first frame at 80x24: 15 launches a row", &["home", "median", "90%"]);
-    let site = Site::start(&bench.material, 0).await?;
+    let site = Site::start(&bench.material, 0, Duration::ZERO).await?;
     let launch = |home: &Path| first_frame(&bench.command(home, &site));
 
     let times = (0..LAUNCHES).map(|_| launch(tempfile::tempdir()?.path())).collect::<Result<Vec<_>>>()?;

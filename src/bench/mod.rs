@@ -4,6 +4,8 @@ mod embed;
 mod frames;
 mod launch;
 mod material;
+mod network;
+mod process;
 mod scale;
 mod search;
 mod site;
@@ -48,6 +50,8 @@ struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
+    /// A whole brief over a slow network
+    Network,
     /// Our encoder against BertModel
     Embed,
     /// From launch to the first frame
@@ -91,6 +95,7 @@ pub fn bench(binary: &Path, cache: &Path, first_frame: FirstFrame) -> Result<()>
     let bench = Bench { options, binary, cache: cache.into(), config, embedder, material };
     for part in parts {
         let table = match part {
+            Part::Network => runtime.block_on(network::run(&bench)),
             Part::Embed => embed::run(&bench),
             Part::Launch => runtime.block_on(launch::run(&bench, first_frame)),
             Part::Frames => runtime.block_on(frames::run(&bench)),

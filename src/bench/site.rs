@@ -1,7 +1,9 @@
-//! A Hacker News, its articles and any number of feeds, on loopback. It answers at once, so what is timed is our own work.
+//! A Hacker News, its articles and any number of feeds, on loopback.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::http::{StatusCode, Uri};
@@ -22,16 +24,27 @@ pub struct Site {
 
 impl Site {
     /// Each article is at `/page/N`, on the front page, and in one of the feeds at `/feed/N`.
-    pub async fn start(material: &Material, articles: usize) -> Result<Self> {
+    /// Every answer is held back by `delay`.
+    pub async fn start(material: &Material, articles: usize, delay: Duration) -> Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         let files = Arc::new(files(material, articles, &url));
         let answer = move |uri: Uri| {
             let file = files.get(uri.path()).cloned();
-            async { file.map(Html).ok_or(StatusCode::NOT_FOUND).into_response() }
+            async move {
+                tokio::time::sleep(delay).await;
+                file.map(Html).ok_or(StatusCode::NOT_FOUND).into_response()
+            }
         };
         let server = axum::serve(listener, axum::Router::new().fallback(answer)).into_future();
         Ok(Self { url, _server: AbortOnDropHandle::new(tokio::spawn(server)) })
+    }
+
+    /// Leaves `feeds.opml` in `home`, with this many of the feeds, and makes feeds that home's only source.
+    pub fn offer_feeds(&self, home: &Path, feeds: usize) -> Result<()> {
+        let outlines: String = (0..feeds).map(|feed| format!("<outline xmlUrl='{}/feed/{feed}'/>", self.url)).collect();
+        std::fs::write(home.join("feeds.opml"), format!("<opml version='2.0'><body>{outlines}</body></opml>"))?;
+        Ok(std::fs::write(home.join("config.toml"), "sources = ['feeds']")?)
     }
 }
 
