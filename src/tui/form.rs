@@ -107,11 +107,8 @@ impl Entry {
         };
         let default = field.default.clone().unwrap_or_default();
         let ticked = |value: &Value| default == *value || default.as_array().is_some_and(|all| all.contains(value));
-        let options: Vec<_> = options
-            .into_iter()
-            .map(|(value, title)| (ticked(&value), value, title))
-            .map(|(on, v, t)| (v, t, on))
-            .collect();
+        let options: Vec<_> =
+            options.into_iter().map(|(value, title)| (value.clone(), title, ticked(&value))).collect();
         let mut typed = Prompt::default();
         typed.area.set_wrap_mode(tui_textarea::WrapMode::None);
         if field.is_secret() {
@@ -119,6 +116,8 @@ impl Entry {
         }
         if options.is_empty() && !default.is_null() {
             typed.set(&default.as_str().map_or_else(|| default.to_string(), String::from));
+            // As in a browser, typing replaces a default, and an arrow key keeps it for editing.
+            typed.area.select_all();
         }
         Self { cursor: options.iter().position(|option| option.2).unwrap_or(0), field, typed, options }
     }

@@ -1,6 +1,6 @@
 //! The line that the user types in: editing, history and completion.
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::style::Style;
 use tui_textarea::{CursorMove, TextArea, WrapMode};
 
@@ -19,6 +19,7 @@ impl Default for Prompt {
     fn default() -> Self {
         let mut area = TextArea::default();
         area.set_cursor_line_style(Style::new());
+        area.set_selection_style(Style::new().reversed());
         area.set_wrap_mode(WrapMode::Glyph);
         Self { area, history: Vec::new(), recalled: None, choice: 0 }
     }
@@ -41,6 +42,10 @@ impl Prompt {
     }
 
     pub fn edit(&mut self, key: KeyEvent) {
+        // The text area ends a selection only if the cursor moves, which at the end of the text it can't.
+        if key.code == KeyCode::Right && key.modifiers.is_empty() {
+            self.area.cancel_selection();
+        }
         if self.area.input(key) {
             (self.choice, self.recalled) = (0, None);
         }

@@ -5,6 +5,7 @@ use super::*;
 use crate::desk::Job;
 use crate::desk::testing::accept;
 use crate::tui::commands::TABLE;
+use crate::tui::form::{Asker, OpenForm};
 use crate::types::{Answer, Form};
 
 fn job(effects: Vec<Effect>) -> Option<Job> {
@@ -106,4 +107,23 @@ async fn a_form_is_accepted_only_when_it_is_right_and_can_be_declined_or_cancell
     assert_eq!(answer(corrected), Some(accept(json!({"n": 7, "ok": false, "tags": ["b"]}))));
     assert_eq!(answer("Up Right Enter"), Some(Answer::Decline));
     assert_eq!(answer("Esc"), Some(Answer::Cancel));
+}
+
+#[test]
+fn typing_replaces_a_default_and_an_arrow_key_keeps_it() {
+    use KeyCode::{Char, End, Enter, Left, Right};
+    let form =
+        Form { message: "Well?".into(), schema: json!({"properties": {"n": {"type": "integer", "default": 50}}}) };
+    let cases: [(&[KeyCode], u32); 5] = [
+        (&[], 50),
+        (&[Char('3'), Char('1')], 31),
+        (&[Right, Char('3')], 503),
+        (&[End, Char('3')], 503),
+        (&[Left, Char('3')], 530),
+    ];
+    for (keys, expected) in cases {
+        let mut open = OpenForm::new(&form, Asker::Server(0, 0));
+        let answer = keys.iter().chain(&[Enter]).find_map(|&key| open.press(key.into()));
+        assert_eq!(answer, Some(accept(json!({"n": expected}))), "{keys:?}");
+    }
 }
