@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use textwrap::{WordSeparator, WordSplitter};
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use crate::types::text::printable;
 
@@ -23,7 +23,7 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
     }
 }
 
-/// Running text, on stdout. A terminal gets it wrapped at spaces, so that links stay whole; a pipe gets it as it is.
+/// Running text, on stdout. A terminal gets it wrapped, and a pipe gets it as it is.
 pub fn prose(text: &str) -> Result<()> {
     match console::Term::stdout().size_checked() {
         Some((_, columns)) => line(wrapped(text, columns)),
@@ -32,8 +32,13 @@ pub fn prose(text: &str) -> Result<()> {
 }
 
 fn wrapped(text: &str, columns: u16) -> String {
-    let options = textwrap::Options::new(columns.clamp(20, LONGEST_LINE).into()).break_words(false);
-    textwrap::fill(text, options.word_separator(WordSeparator::AsciiSpace).word_splitter(WordSplitter::NoHyphenation))
+    textwrap::fill(text, at_spaces(columns.clamp(20, LONGEST_LINE).into()))
+}
+
+/// Wrapping that leaves a path or an address in one piece, so that it can be copied.
+pub fn at_spaces(width: usize) -> Options<'static> {
+    let options = Options::new(width).break_words(false);
+    options.word_separator(WordSeparator::AsciiSpace).word_splitter(WordSplitter::NoHyphenation)
 }
 
 /// A result as one line of JSON, on stdout.

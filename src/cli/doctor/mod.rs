@@ -143,8 +143,5 @@ fn lines(finding: &Finding) -> String {
     let mut text = finding.detail.clone();
     text.extend(finding.problem.map(|problem| format!("\n[{}] {}", label(problem), problem.remedy())));
     let (lead, indent) = (format!("{mark:<5}{:<11}", finding.check), " ".repeat(16));
-    // A path or an address stays in one piece, so that it can be copied.
-    let options = textwrap::Options::new(79).break_words(false).word_separator(textwrap::WordSeparator::AsciiSpace);
-    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&text, options.initial_indent(&lead).subsequent_indent(&indent))
+    textwrap::fill(&text, output::at_spaces(79).initial_indent(&lead).subsequent_indent(&indent))
 }
