@@ -59,13 +59,14 @@ impl Record {
         let lines: Vec<_> = sources.iter().flat_map(|story| body::lines(&story.text)).collect();
         let paragraphs = lines.iter().map(|(number, _)| *number).max().unwrap_or_default();
         let text = lines.into_iter().map(|(_, line)| line + "\n").collect::<String>();
-        let known = sources.iter().fold(text.clone(), |known, story| known + &particulars(story));
+        let heading: String = sources.iter().map(particulars).collect();
+        let known = text.clone() + &heading;
         let planted: String =
             sources.iter().flat_map(|one| [&one.title, &one.text]).map(|text| planted::sort(text).planted).collect();
         let sound = terms(&known);
         Self {
             bare: bare(&known),
-            heading: terms(&sources.iter().map(particulars).collect::<String>()),
+            heading: terms(&heading),
             tainted: &own_terms(&planted) - &sound,
             terms: sound,
             figures: figures::stated(&known),
