@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Bench;
 use super::process::{Usage, measure, seconds};
 use super::site::{ENTRIES_A_FEED, Site};
-use super::table::Table;
+use super::table::{Table, quantile};
 use crate::net::Net;
 
 const DELAY: Duration = Duration::from_millis(100);
@@ -35,9 +35,8 @@ pub async fn run(bench: &Bench) -> Result<Table> {
 }
 
 fn median(job: impl Fn(&Path) -> Result<Usage>) -> Result<Usage> {
-    let mut runs = (0..RUNS).map(|_| job(tempfile::tempdir()?.path())).collect::<Result<Vec<_>>>()?;
-    runs.sort();
-    Ok(runs.swap_remove(RUNS / 2))
+    let runs = (0..RUNS).map(|_| job(tempfile::tempdir()?.path())).collect::<Result<Vec<_>>>()?;
+    Ok(quantile(&runs, 0.5))
 }
 
 /// The front page, then each story's item and page.

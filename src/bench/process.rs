@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// Ordered by time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Usage {
     pub time: Duration,
     /// Known only where there is a `/proc`.

@@ -43,7 +43,7 @@ pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
 }
 
 /// The time that this share of `times` stay within: 0.5 for the median.
-pub fn quantile(times: &[Duration], share: f64) -> Duration {
+pub fn quantile<T: Copy + Default + Ord>(times: &[T], share: f64) -> T {
     let mut times = times.to_vec();
     times.sort();
     times.get((times.len() as f64 * share) as usize).or(times.last()).copied().unwrap_or_default()
