@@ -121,7 +121,7 @@ fn table(runs: &[(Arc<Profile>, Scene)]) -> String {
     }
     let ledgers: Vec<_> = sound.iter().map(|(label, scene)| (*label, &scene.ledger)).collect();
     let mut notes = findings(&ledgers);
-    let priced_as = ledgers.iter().find_map(|(_, ledger)| ledger.would_cost.as_ref().filter(|_| ledger.charged == 0.0));
+    let priced_as = ledgers.iter().find_map(|(_, ledger)| ledger.notional());
     notes.extend(priced_as.map(|(_, model)| format!("Nothing was charged: the costs are at the prices of {model}.")));
     notes.extend(
         ledgers

@@ -1,6 +1,6 @@
 //! What a comparison shows, as a table and in sentences. A saving that is small, or absent, is called so.
 
-use super::Ledger;
+use super::{Dollars, Ledger};
 use crate::types::text::thousands;
 
 /// A saving below this share is called small.
@@ -11,7 +11,8 @@ pub fn figures(runs: &[(&str, &Ledger)]) -> Vec<String> {
     let row = |name: &str, [agent, sampling, review, output, requests, calls, cost, time]: [String; 8]| {
         format!("{name:<9.9}{agent:>8}{sampling:>9}{review:>9}{output:>7}{requests:>9}{calls:>6}{cost:>11}{time:>8}")
     };
-    let cost = if runs.iter().any(|(_, run)| run.charged > 0.0 || run.unpriced) { "cost" } else { "would cost" };
+    let cost =
+        if runs.iter().any(|(_, run)| run.charged != Dollars::ZERO || run.unpriced) { "cost" } else { "would cost" };
     let heading =
         row("", ["agent", "sampling", "reviewer", "output", "requests", "calls", cost, "time"].map(String::from));
     let rows = runs.iter().map(|(name, run)| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Bill, Block, Content, Counted, Purpose};
+use super::{Bill, Block, Content, Counted, Dollars, Purpose};
 use crate::types::Role;
 
 /// The kinds that a context is split into, in the order of [`Parts`].
@@ -72,10 +72,10 @@ pub struct Ledger {
     pub review: Total,
     pub cached: u32,
     pub tool_calls: u32,
-    /// Dollars really charged.
-    pub charged: f64,
+    /// What was really charged.
+    pub charged: Dollars,
     /// What the built-in editor's calls would cost, and on which model.
-    pub would_cost: Option<(f64, String)>,
+    pub would_cost: Option<(Dollars, String)>,
     /// A model with no known price was used, so `charged` is too low.
     pub unpriced: bool,
     pub estimated: bool,
@@ -100,8 +100,8 @@ impl Ledger {
         total.output += bill.usage.output;
         self.cached += bill.usage.cached;
         self.estimated |= bill.basis == Counted::Estimated;
-        match (bill.usage.cost, &bill.priced_as) {
-            (Some(cost), Some(model)) => self.would_cost.get_or_insert((0.0, model.clone())).0 += cost,
+        match (bill.usage.cost.map(Dollars::from), &bill.priced_as) {
+            (Some(cost), Some(model)) => self.would_cost.get_or_insert((Dollars::ZERO, model.clone())).0 += cost,
             (Some(cost), None) => self.charged += cost,
             (None, _) => self.unpriced = true,
         }
@@ -126,18 +126,20 @@ impl Ledger {
 
     /// Dollars charged or, where only the built-in editor worked, what that would cost.
     pub fn cost(&self) -> Option<f64> {
-        match &self.would_cost {
-            _ if self.unpriced => None,
-            Some((cost, _)) if self.charged == 0.0 => Some(*cost),
-            _ => Some(self.charged),
-        }
+        let cost = self.notional().map_or(self.charged, |(cost, _)| *cost);
+        (!self.unpriced).then_some(cost.into())
+    }
+
+    /// `would_cost`, unless something was really charged.
+    pub fn notional(&self) -> Option<&(Dollars, String)> {
+        self.would_cost.as_ref().filter(|_| self.charged == Dollars::ZERO)
     }
 
     pub fn cost_in_words(&self) -> String {
-        match (self.cost(), &self.would_cost) {
+        match (self.cost(), self.notional()) {
             (None, _) => "price unknown".into(),
-            (Some(cost), Some((_, model))) if self.charged == 0.0 => format!("would cost ${cost:.4} on {model}"),
-            (Some(cost), _) => format!("cost ${cost:.4}"),
+            (Some(cost), Some((_, model))) => format!("would cost ${cost:.4} on {model}"),
+            (Some(cost), None) => format!("cost ${cost:.4}"),
         }
     }
 }
@@ -150,6 +152,23 @@ pub fn change(base: u32, value: u32) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::types::Usage;
+
+    #[test]
+    fn the_cost_is_the_same_in_whatever_order_the_calls_finish() {
+        for priced_as in [None, Some("lab/big".to_owned())] {
+            for costs in [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1], [0.2, 0.1, 0.3]] {
+                let mut ledger = Ledger::default();
+                for cost in costs {
+                    let usage = Usage { cost: Some(cost), ..Usage::default() };
+                    let bill = Bill { usage, priced_as: priced_as.clone(), ..Bill::default() };
+                    ledger.book(Purpose::Sampling, Parts::default(), &bill);
+                }
+                assert_eq!(ledger.cost(), Some(0.6));
+                assert_eq!(serde_json::json!(ledger.charged), if priced_as.is_none() { 0.6 } else { 0.0 });
+            }
+        }
+    }
 
     #[test]
     fn scaled_parts_add_up_to_the_providers_total() {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::{Block, BlockId, Event, SpanId, What};
+use super::{Block, BlockId, Dollars, Event, SpanId, What};
 
 type Sink = Box<dyn FnMut(&Event) + Send>;
 
@@ -25,9 +25,9 @@ struct State {
     last_span: SpanId,
     /// The time that had passed before this log was resumed.
     head_start: u64,
-    spent: f64,
+    spent: Dollars,
     /// The known cost of the calls that are under way.
-    reserved: f64,
+    reserved: Dollars,
     sinks: Vec<Sink>,
 }
 
@@ -77,13 +77,13 @@ impl Log {
 
     /// Dollars really charged since the last run began.
     pub fn spent(&self) -> f64 {
-        self.0.state.lock().spent
+        self.0.state.lock().spent.into()
     }
 
     /// Sets `dollars` aside until the result is dropped, unless that would take the run past `cap`.
     pub fn reserve(&self, dollars: f64, cap: f64) -> Option<Reserved> {
-        let mut state = self.0.state.lock();
-        if dollars > 0.0 && state.spent + state.reserved + dollars > cap {
+        let (mut state, dollars) = (self.0.state.lock(), Dollars::from(dollars));
+        if dollars != Dollars::ZERO && f64::from(state.spent + state.reserved + dollars) > cap {
             return None;
         }
         state.reserved += dollars;
@@ -91,7 +91,7 @@ impl Log {
     }
 }
 
-pub struct Reserved(Log, f64);
+pub struct Reserved(Log, Dollars);
 
 impl Drop for Reserved {
     fn drop(&mut self) {
@@ -104,8 +104,8 @@ impl State {
         match &event.what {
             What::Block(block) if self.blocks.contains_key(&block.id) => return,
             What::Block(block) => drop(self.blocks.insert(block.id.clone(), block.clone())),
-            What::Run(_) => self.spent = 0.0,
-            What::Reply { bill, .. } if bill.priced_as.is_none() => self.spent += bill.usage.cost.unwrap_or(0.0),
+            What::Run(_) => self.spent = Dollars::ZERO,
+            What::Reply { bill, .. } if bill.priced_as.is_none() => self.spent += bill.usage.cost.unwrap_or(0.0).into(),
             _ => {}
         }
         self.sinks.iter_mut().for_each(|sink| sink(&event));
@@ -165,5 +165,20 @@ impl Graft {
             self.spans.insert(event.span, span);
         }
         self.spans[&event.span].emit(event.what);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_that_add_up_to_the_cap_exactly_fit_under_it_in_any_order() {
+        let log = Log::default();
+        for costs in [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1]] {
+            let under_way = costs.map(|cost| log.reserve(cost, 0.6));
+            assert!(under_way.iter().all(Option::is_some), "{costs:?}");
+            assert!(log.reserve(1e-9, 0.6).is_none());
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The event log. Every pane, figure, replay and export is a function of these events and a cursor.
 
+mod dollars;
 mod event;
 pub mod file;
 mod findings;
@@ -9,6 +10,7 @@ mod log;
 mod node;
 mod scene;
 
+pub use dollars::*;
 pub use event::*;
 pub use findings::*;
 pub use inspect::*;

@@ -33,7 +33,7 @@ async fn the_providers_count_wins_and_the_parts_add_up_to_it() {
     let scene = desk.typed("Hello").await;
     assert_eq!((scene.last_words(), scene.chat.len()), ("Good morning to you.", 2));
     assert_eq!((scene.ledger.peak().total(), scene.ledger.cached, scene.ledger.estimated), (2_000, 500, false));
-    assert!(scene.ledger.charged > 0.0 && scene.ledger.window.is_some());
+    assert!(f64::from(scene.ledger.charged) > 0.0 && scene.ledger.window.is_some());
     assert!(desk.typed("And again").await.ledger.estimated);
 }
 
@@ -154,5 +154,5 @@ async fn a_reviewer_cannot_store_a_preference_while_it_reviews() {
     let scene = bench.run("3", "/brief").await;
     assert!(scene.results_of("store_preference")[0].contains("nothing may change during a review"));
     assert_eq!((bench.sitting.room.reader.preferences().unwrap().len(), scene.paper().articles().count()), (4, 7));
-    assert!(scene.ledger.charged > 0.0);
+    assert!(f64::from(scene.ledger.charged) > 0.0);
 }
