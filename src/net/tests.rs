@@ -4,7 +4,11 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 use super::*;
 
 fn net_trusting(server: &MockServer) -> Net {
-    let net = Net::new(Http { timeout_seconds: 1.0, backoff_ms: 1, ..Http::default() });
+    net_within(Http::default().timeout_seconds, server)
+}
+
+fn net_within(timeout_seconds: f64, server: &MockServer) -> Net {
+    let net = Net::new(Http { timeout_seconds, backoff_ms: 1, ..Http::default() });
     net.trust(&server.uri().parse().unwrap());
     net
 }
@@ -50,8 +54,10 @@ async fn a_busy_server_is_retried_and_a_missing_page_is_not() {
 
 #[tokio::test]
 async fn each_limit_is_named() {
+    let silent = serving(ResponseTemplate::new(200).set_delay(Duration::from_secs(60))).await;
+    assert_eq!(net_within(1.0, &silent).get(&silent.uri()).await.unwrap_err().to_string(), "no answer within 1 s");
+
     let cases = [
-        (ResponseTemplate::new(200).set_delay(Duration::from_secs(5)), "no answer within 1 s"),
         (ResponseTemplate::new(200).set_body_bytes(vec![b'x'; MAX_BODY + 1]), "larger than the limit of 10 MiB"),
         (ResponseTemplate::new(302).insert_header("location", "/"), "more than 10 redirects"),
     ];

@@ -55,7 +55,7 @@ fn compare_writes_requests_that_recount_to_its_own_figures() {
 fn a_dead_link_a_slow_site_and_an_unreadable_page_each_cost_one_story_and_are_named() {
     for session in ["1", "2", "3"] {
         let home = Home::new();
-        home.write("config.toml", "[http]\ntimeout_seconds = 2\nretries = 0");
+        home.write("config.toml", "[http]\ntimeout_seconds = 5\nretries = 0");
         let mut items = home.sample_items(3);
         let slow = ResponseTemplate::new(200).set_delay(std::time::Duration::from_secs(30));
         let blank = ResponseTemplate::new(200).set_body_raw("<html><body></body></html>", "text/html");

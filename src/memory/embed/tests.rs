@@ -15,10 +15,15 @@ async fn real_folder() -> PathBuf {
     Config::for_test(TempDir::new().unwrap().path(), &[]).embed_dir
 }
 
+/// The deadline is long, since one start may wait while another hashes 90 MB on a busy machine.
 fn start(folder: &TempDir, hub: &MockServer) -> Embedder {
+    start_within(60.0, folder, hub)
+}
+
+fn start_within(seconds: f64, folder: &TempDir, hub: &MockServer) -> Embedder {
     let variables = [("COPYDESK_EMBED_DIR", folder.path().to_str().unwrap()), ("COPYDESK_EMBED_URL", &hub.uri())];
     let mut config = Config::for_test(folder.path(), &variables);
-    config.settings.http.timeout_seconds = 2.0;
+    config.settings.http.timeout_seconds = seconds;
     Embedder::start(&config, &Net::new(config.settings.http))
 }
 
@@ -81,7 +86,15 @@ async fn a_failed_download_names_its_cause_and_leaves_nothing() {
     assert!(failure(ResponseTemplate::new(404)).await.contains("HTTP 404"));
     assert!(failure(ok().set_body_bytes([b' '; 612])).await.contains("wrong checksum"));
     assert!(failure(ok().set_body_bytes([b' '; 613])).await.contains("larger than"));
-    assert!(failure(ok().set_delay(Duration::from_secs(60))).await.contains("no answer within 2 s"));
+}
+
+#[tokio::test]
+async fn a_silent_server_is_given_up_on() {
+    let (folder, hub) = (TempDir::new().unwrap(), MockServer::start().await);
+    Mock::given(any()).respond_with(ResponseTemplate::new(200).set_delay(Duration::from_secs(60))).mount(&hub).await;
+    let state = outcome(start_within(1.0, &folder, &hub)).await;
+    assert!(matches!(state, EmbedState::Unavailable(why) if why.contains("no answer within 1 s")));
+    assert!(!folder.path().join("config.json").exists() && !folder.path().join(".partial").exists());
 }
 
 #[tokio::test]
