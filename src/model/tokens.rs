@@ -5,18 +5,9 @@ use crate::types::{Message, ToolSpec};
 /// What the chat format spends around each message: a start mark, the role, a separator and an end mark.
 const FRAMING: u32 = 4;
 
-/// The first call loads the vocabulary, which takes about 300 ms: keep it off the UI thread.
+/// The first call loads the vocabulary, which takes about 100 ms: keep it off the UI thread.
 pub fn count_text(text: &str) -> u32 {
-    let bpe = tiktoken_rs::o200k_base_singleton();
-    // Merging is slow on an endless "word", so a long text is counted in pieces.
-    let mut rest = text;
-    let mut total = 0;
-    while !rest.is_empty() {
-        let (piece, tail) = rest.split_at(rest.floor_char_boundary(32_000));
-        total += bpe.count_ordinary(piece);
-        rest = tail;
-    }
-    total as u32
+    bpe_openai::o200k_base().count(text) as u32
 }
 
 pub fn count_message(message: &Message) -> u32 {
@@ -27,4 +18,26 @@ pub fn count_message(message: &Message) -> u32 {
 /// A definition costs its compact JSON.
 pub fn count_tool(tool: &ToolSpec) -> u32 {
     count_text(&tool.to_openai().to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn an_endless_word_is_counted_whole() {
+        assert_eq!(count_text(&"x".repeat(1_000_000)), 125_000);
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_second_tokenizer_gives_the_same_count(text in r#"([a-cZ0-9 \t\r\n.{"é東🙂]|'s|'LL| the|<\|endoftext\|>){0,40}"#) {
+            prop_assert_eq!(count_text(&text) as usize, tiktoken_rs::o200k_base_singleton().count_ordinary(&text));
+        }
+    }
 }

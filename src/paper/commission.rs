@@ -212,8 +212,8 @@ impl Job {
 }
 
 fn tokens(text: &str) -> usize {
-    // Merging is slow on an endless "word", and a text this long fits no budget anyway.
-    if text.len() > 8_000 { text.len() } else { tiktoken_rs::o200k_base_singleton().count_ordinary(text) }
+    // A text this long fits no budget, and is not worth counting.
+    if text.len() > 8_000 { text.len() } else { bpe_openai::o200k_base().count(text) }
 }
 
 #[cfg(test)]

@@ -77,7 +77,7 @@ fn is_adjective_of(adjective: &str, place: &str) -> bool {
 fn is_usually_a_name(word: &str) -> bool {
     let lower = word.to_lowercase();
     let cost = |spelling: &str| {
-        let tokens = tiktoken_rs::o200k_base_singleton().encode_ordinary(&format!(" {spelling}"));
+        let tokens = bpe_openai::o200k_base().encode(format!(" {spelling}").as_str());
         (tokens.len(), tokens.first().copied())
     };
     let endings =
