@@ -113,6 +113,30 @@ async fn a_brief_is_the_same_with_every_tool_renamed() {
     }
 }
 
+#[tokio::test]
+async fn a_renamed_tools_earlier_result_is_used_again() {
+    let harness = Harness::workshop().await;
+    let mut session = harness.session("2");
+    Arc::make_mut(&mut session.session_config).names = [("preview_newspaper".into(), "op_7".into())].into();
+    let brief = session.typed("/brief 2").await;
+    for _ in 0..2 {
+        let trace = session.typed("list the headlines").await;
+        assert!(trace.last_message().contains(&titles(&brief.paper())[1]));
+        assert_eq!(trace.totals.tool_calls, brief.totals.tool_calls + 1);
+    }
+}
+
+#[tokio::test]
+async fn an_edit_and_a_request_for_mail_send_the_revision_alone() {
+    let harness = Harness::workshop().await;
+    let mut session = harness.session("2");
+    session.typed("/brief").await;
+    let trace = session.typed("drop the second story and mail it").await;
+    let published = trace.results_of("publish_newspaper");
+    assert!(published.len() == 2 && published[1].contains("6 stories"), "{published:?}");
+    assert!(published[1].to_lowercase().contains("mail"), "{published:?}");
+}
+
 /// The built-in editor, shown only the long results of its latest turn.
 struct Forgetful(Arc<dyn Model>);
 

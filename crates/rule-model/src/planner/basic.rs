@@ -6,15 +6,15 @@ use copydesk_memory::{cosine, stems};
 use copydesk_news::extract::blocks::of_markdown;
 use copydesk_news::text::delimit::unfence;
 use copydesk_news::writing::extractive::summarise;
-use copydesk_paper::USUAL_STORIES;
 use copydesk_platform::text::{count, first_words, minutes, one_line, word_count};
 use serde_json::json;
 
+use super::call::{Call, PlannedCall};
 use super::draft::create;
 use super::plan::{MORE_STORIES, Plan};
-use super::slots::{find, list};
+use super::slots::{find, list, rows, unique};
 use super::stories::about;
-use super::transcript::{Call, PlannedCall, Step, Transcript, say};
+use super::transcript::{Step, Transcript, say};
 use crate::themes::themes;
 
 /// Two leads this alike report one event.
@@ -23,6 +23,7 @@ const LONG_READ_MINUTES: usize = 10;
 const BATCH: usize = 5;
 const READ: &str = "fetch_article_content";
 const ADD: &str = "add_article_to_newspaper";
+pub const TOOLS: [&str; 5] = ["fetch_hn_stories", READ, "create_newspaper_draft", ADD, "send_newspaper_email"];
 
 /// A story, with as much of it as is known: its headline, a preview, our note or its whole text.
 #[derive(Clone, Default)]
@@ -32,6 +33,10 @@ struct Candidate {
     text: String,
     minutes: usize,
     is_noted: bool,
+}
+
+pub fn is_on_offer(transcript: &Transcript) -> bool {
+    transcript.sees(ADD)
 }
 
 pub fn make(transcript: &Transcript, plan: &Plan) -> Step<String> {
@@ -45,81 +50,79 @@ pub fn make(transcript: &Transcript, plan: &Plan) -> Step<String> {
         transcript.run_since(last + 1, rejected.map(|call| (ADD, call.arguments.clone())).collect())?;
     }
     let paper = json!({"newspaper_id": transcript.made(ADD).next().map(|call| call.argument("newspaper_id"))});
-    transcript
-        .run(transcript.possible(Vec::from_iter(plan.previews.then(|| ("preview_newspaper", paper.clone()))))?)?;
+    if plan.previews && transcript.offers("preview_newspaper")? {
+        transcript.run(vec![("preview_newspaper", paper.clone())])?;
+    }
     let sent = transcript.read("send_newspaper_email", paper)?;
-    let unread = transcript
-        .made(READ)
-        .filter_map(|call| Some(format!("{} ({})", call.argument("url"), call.result.as_ref().err()?)));
-    Ok(match unread.collect::<Vec<_>>() {
+    let failure = |call: &Call| Some(format!("{} ({})", call.argument("url"), call.result.as_ref().err()?));
+    Ok(match transcript.made(READ).filter_map(failure).collect::<Vec<_>>() {
         none if none.is_empty() => sent.into(),
         unread => format!("{sent}\n\nMissing, {}: {}", count(unread.len(), "story", "stories"), unread.join("; ")),
     })
 }
 
 fn write_up(transcript: &Transcript, plan: &Plan) -> Step<()> {
-    let wanted = plan.stories.unwrap_or(USUAL_STORIES);
-    let listed = plan.listed.unwrap_or(wanted.max(20));
     transcript.needs(&[READ, "send_newspaper_email"])?;
-    transcript.note(plan.shown(listed, Some(plan.read.unwrap_or(listed).min(listed)), wanted));
-    let creation = ("create_newspaper_draft", json!({"title": plan.title.as_deref().unwrap_or("The Morning Brief")}));
-    let batch = plan.batch.or(transcript.forgets.then_some(BATCH));
-
-    let noted = transcript.said.iter().find_map(|line| line.strip_prefix("Note: to read "));
-    let mut urls: Vec<String> = match noted {
+    transcript.note(plan.shown(true));
+    let creation = ("create_newspaper_draft", json!({"title": plan.name()}));
+    let mut urls: Vec<String> = match transcript.said.iter().find_map(|line| line.strip_prefix("Note: to read ")) {
         Some(urls) => urls.split(' ').map(String::from).collect(),
         None => transcript.made(READ).map(|call| call.argument("url").into()).collect(),
     };
     if urls.is_empty() {
-        let listing = json!({"count": listed});
+        let listing = json!({"count": plan.to_list()});
         transcript.run(vec![("fetch_hn_stories", listing.clone()), creation.clone()])?;
-        let mut stories: Vec<_> = transcript.read("fetch_hn_stories", listing)?.lines().filter_map(headline).collect();
+        let listed = rows(r"^\d+\. (.*) \| \d+ points \| (.*)", transcript.read("fetch_hn_stories", listing)?);
+        let mut stories: Vec<_> = listed.map(|[title, url]| Candidate { url, title, ..Candidate::default() }).collect();
         if let Some(count) = plan.read {
             stories = best(stories, count, plan, transcript);
         }
         urls = stories.into_iter().map(|story| story.url).collect();
     }
-    let reading = |url: &String| (READ, json!({"url": url}));
-    let mut read = Vec::<Candidate>::new();
-    let mut unread = Vec::new();
-    for url in urls.iter().enumerate().filter(|(at, url)| !urls[..*at].contains(url)).map(|(_, url)| url) {
-        let call = transcript.made(READ).rfind(|call| call.argument("url") == url);
-        match recall(transcript, url).or_else(|| article(call?)) {
-            Some(story) => read.push(story),
-            None if call.is_some_and(|call| call.result.is_err()) => {}
-            None => unread.push(reading(url)),
-        }
-    }
-    if let Some(size) = batch.filter(|_| !unread.is_empty()) {
-        if noted.is_none() {
-            transcript.note(format!("Note: to read {}", urls.join(" ")));
-        }
-        for story in read.iter().filter(|story| !story.is_noted) {
-            let summary = one_line(&summary(story, plan, transcript));
-            transcript.note(format!(
-                "Note: {} | {} min | {} | {summary}",
-                story.url,
-                story.minutes,
-                story.title.replace('|', "/")
-            ));
-        }
-        unread.truncate(size);
-    }
-    transcript.run_since(transcript.calls.len(), unread)?;
-
+    let read = read_all(transcript, plan, &unique(urls))?;
     let paper = create(transcript, creation)?;
-    let mut chosen = best(read, wanted, plan, transcript);
-    // A preview is enough to choose by, but not to write from.
-    let fetched = |story: &Candidate| transcript.made(READ).rfind(|call| call.argument("url") == story.url);
-    transcript.read_a_page(chosen.iter().filter(|story| !story.is_noted).filter_map(fetched))?;
-    for story in chosen.iter_mut().filter(|story| !story.is_noted) {
-        *story = fetched(story).and_then(|call| article(call.read_back.as_deref()?)).unwrap_or(story.clone());
-    }
+    let mut chosen = best(read, plan.to_print(), plan, transcript);
     if chosen.is_empty() {
         let why = transcript.made(READ).find_map(|call| call.result.as_ref().err()).map(|why| format!(" ({why})"));
         return say(format!("No article that fits could be read{}, so there is no paper.", why.unwrap_or_default()));
     }
+    // A preview is enough to choose by, but not to write from, so one more page of each is read.
+    let mut pages = Vec::new();
+    for story in chosen.iter_mut().filter(|story| !story.is_noted) {
+        let Some(call) = fetched(transcript, &story.url) else { continue };
+        match &call.read_back {
+            Some(text) => *story = article(&story.url, text).unwrap_or(story.clone()),
+            None => pages.extend(call.next_page.clone().filter(|page| transcript.may_try(page))),
+        }
+    }
+    transcript.run_since(transcript.calls.len(), pages)?;
     transcript.run(additions(&chosen, &paper, plan, transcript)).map(drop)
+}
+
+/// The articles that can be read. Before each further batch, it notes what it has learned of those so far.
+fn read_all(transcript: &Transcript, plan: &Plan, urls: &[String]) -> Step<Vec<Candidate>> {
+    let (mut read, mut unread) = (Vec::new(), Vec::new());
+    for url in urls {
+        let call = fetched(transcript, url);
+        match recall(transcript, url).or_else(|| article(url, call?.shown())) {
+            Some(story) => read.push(story),
+            None if call.is_some_and(|call| call.result.is_err()) => {}
+            None => unread.push((READ, json!({"url": url}))),
+        }
+    }
+    if let Some(size) = plan.batch.or(transcript.forgets.then_some(BATCH)).filter(|_| !unread.is_empty()) {
+        transcript.note(format!("Note: to read {}", urls.join(" ")));
+        for story @ Candidate { url, title, minutes, .. } in read.iter().filter(|story| !story.is_noted) {
+            let summary = one_line(&summary(story, plan, transcript));
+            transcript.note(format!("Note: {url} | {minutes} min | {} | {summary}", title.replace('|', "/")));
+        }
+        unread.truncate(size);
+    }
+    transcript.run_since(transcript.calls.len(), unread).map(|_| read)
+}
+
+fn fetched<'a>(transcript: &'a Transcript, url: &str) -> Option<&'a Call> {
+    transcript.made(READ).rfind(|call| call.argument("url") == url)
 }
 
 fn summary(story: &Candidate, plan: &Plan, transcript: &Transcript) -> String {
@@ -189,37 +192,17 @@ fn best(stories: Vec<Candidate>, count: usize, plan: &Plan, transcript: &Transcr
     chosen
 }
 
-/// "3. A headline | 120 points | https://…"
-fn headline(line: &str) -> Option<Candidate> {
-    let mut fields = line.split_once(". ")?.1.rsplitn(3, " | ");
-    Some(Candidate { url: fields.next()?.into(), title: fields.nth(1)?.into(), ..Candidate::default() })
-}
-
-fn article(call: &Call) -> Option<Candidate> {
-    let page = unfence(call.text()).unwrap_or(call.text().trim_start_matches("<page>\n"));
+fn article(url: &str, result: &str) -> Option<Candidate> {
+    let page = unfence(result).unwrap_or(result.trim_start_matches("<page>\n"));
     let title = page.lines().next()?.trim_start_matches("# ").into();
     let text = of_markdown(page).map_or_else(|_| page.into(), |page| page.text);
-    Some(Candidate {
-        url: call.argument("url").into(),
-        title,
-        minutes: minutes(word_count(&text)),
-        text,
-        is_noted: false,
-    })
+    Some(Candidate { url: url.into(), title, minutes: minutes(word_count(&text)), text, is_noted: false })
 }
 
 fn recall(transcript: &Transcript, url: &str) -> Option<Candidate> {
-    let note =
-        transcript.said.iter().find_map(|line| line.strip_prefix("Note: ")?.strip_prefix(url)?.strip_prefix(" | "))?;
-    let (minutes, rest) = note.split_once(" min | ")?;
-    let (title, text) = rest.split_once(" |")?;
-    Some(Candidate {
-        url: url.into(),
-        title: title.into(),
-        text: text.trim().into(),
-        minutes: minutes.parse().ok()?,
-        is_noted: true,
-    })
+    let note = transcript.said.iter().find_map(|line| line.strip_prefix(&format!("Note: {url} | ")))?;
+    let [minutes, title, text] = rows(r"^(\d+) min \| (.*?) \|(.*)", note).next()?;
+    Some(Candidate { url: url.into(), title, text, minutes: minutes.parse().ok()?, is_noted: true })
 }
 
 /// The interests that the system prompt gives.

@@ -5,7 +5,7 @@ use copydesk_context::{Technique, ToolSpec};
 use serde_json::json;
 
 use super::router::{Intent, Router};
-use super::slots::find;
+use super::slots::{find, rows};
 use super::transcript::{Step, Transcript};
 
 /// The tools that show which of the three is being played.
@@ -17,8 +17,7 @@ pub fn route(transcript: &Transcript) -> Option<Step<String>> {
     let takes_id = |tool: &ToolSpec| tool.parameters["properties"]["newspaper_id"].is_object();
     let about_issues = || {
         let router = Router::new(&["any", "issues"], transcript.embedder);
-        repository(transcript.task).is_some()
-            || router.clauses(transcript.task).any(|it| it.intent == Some(Intent::Triage))
+        repository(transcript.task).is_some() || router.clauses(transcript.task).any(|it| it.intent == Intent::Triage)
     };
     let tools = &transcript.request.tools;
     let own_tools = tools.iter().filter(|tool| Technique::of_tool(&tool.name).is_none());
@@ -65,39 +64,34 @@ fn repository(text: &str) -> Option<String> {
 
 /// A step for each finding that has something in it.
 fn next_steps(transcript: &Transcript) -> Step<String> {
-    let calls =
-        transcript.run(["rank_issues", "find_duplicates", "find_loose_ends"].map(|tool| (tool, json!({}))).into())?;
-    let [top, duplicates, loose] = [0, 1, 2].map(|at| calls[at]);
-    let ranked: Vec<_> = top.required()?.lines().filter_map(|line| find(r"^\d+\. (#\d+)", line)).collect();
-    let mut steps = Vec::from_iter(ranked.split_first().map(|(first, rest)| match &rest[..rest.len().min(2)] {
-        [] => format!("Start on {first}."),
-        next => format!("Start on {first}, then {}.", next.join(" and ")),
-    }));
-
-    let mut merge = Vec::new();
-    let mut recheck = Vec::new();
-    for line in duplicates.required()?.lines() {
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            [_, newer, "(open)", "is", "like", older, "(open),", ..] => merge.push(format!("{newer} into {older}")),
-            [_, open, "(open)", "is", "like", closed, ..] | [_, closed, "(closed)", "is", "like", open, ..] => {
-                recheck.push(format!("{open} against {closed}"));
-            }
-            _ => {}
+    let tools = ["rank_issues", "find_duplicates", "find_loose_ends"];
+    let calls = transcript.run(tools.map(|tool| (tool, json!({}))).into())?;
+    let mut steps = Vec::new();
+    let ranked: Vec<_> = rows(r"^\d+\. (#\d+)", calls[0].required()?).take(3).map(|[issue]| issue).collect();
+    match &ranked[..] {
+        [] => {}
+        [only] => steps.push(format!("Start on {only}.")),
+        [first, next @ ..] => steps.push(format!("Start on {first}, then {}.", next.join(" and "))),
+    }
+    let (mut merge, mut recheck) = (Vec::new(), Vec::new());
+    for [newer, state, older, other] in rows(r"^- (#\d+) \((\w+)\) is like (#\d+) \((\w+)\)", calls[1].required()?) {
+        match (&*state, &*other) {
+            ("open", "open") => merge.push(format!("{newer} into {older}")),
+            ("open", _) => recheck.push(format!("{newer} against {older}")),
+            _ => recheck.push(format!("{older} against {newer}")),
         }
     }
-    steps.extend((!merge.is_empty()).then(|| format!("If they are the same, merge {}.", merge.join(", "))));
-    steps.extend(
-        (!recheck.is_empty())
-            .then(|| format!("Check {}: what was closed may answer it, or have come back.", recheck.join(", "))),
-    );
-
-    for (finding, issues) in loose.required()?.lines().filter_map(|line| line.strip_prefix("- ")?.split_once(": ")) {
-        steps.push(match finding.split([' ', ',']).next() {
-            Some("Urgent") => format!("Find an owner for the urgent {issues}."),
-            Some("No") => format!("Give a priority to {issues}."),
-            _ => format!("Close or revive {issues}: {}.", finding.to_lowercase()),
-        });
+    if !merge.is_empty() {
+        steps.push(format!("If they are the same, merge {}.", merge.join(", ")));
     }
+    if !recheck.is_empty() {
+        steps.push(format!("Check {}: what was closed may answer it, or have come back.", recheck.join(", ")));
+    }
+    steps.extend(rows(r"^- (.*?): (.*)", calls[2].required()?).map(|[finding, issues]| match &*finding {
+        "Urgent, with no owner" => format!("Find an owner for the urgent {issues}."),
+        "No priority" => format!("Give a priority to {issues}."),
+        _ => format!("Close or revive {issues}: {}.", finding.to_lowercase()),
+    }));
     let numbered: Vec<_> = steps.iter().zip(1..).map(|(step, place)| format!("{place}. {step}")).collect();
     Ok(if numbered.is_empty() { "No open issue is waiting for work.".into() } else { numbered.join("\n") })
 }

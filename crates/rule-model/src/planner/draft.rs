@@ -5,22 +5,31 @@ use copydesk_news::preference_rules::{Fix, is_approval};
 use copydesk_paper::{Placement, SummaryDepth};
 use serde_json::{Value, json};
 
+use super::call::{Call, PlannedCall};
 use super::plan::{MORE_STORIES, Sections};
-use super::slots::find;
+use super::slots::{find, unique};
 use super::stories::{ListedStory, discover, draft_id_in, ids};
-use super::transcript::{Call, PlannedCall, Step, Transcript, say};
+use super::transcript::{Step, Transcript};
 
 /// After this many denials, `publish_newspaper` asks the reader to decide.
 const REVIEWS: usize = 3;
 const CLUSTER: &str = "add_content_cluster";
 
-/// Which stories are in which section.
+/// The stories that may fill a gap, best first. It is called only if there is one.
+pub type Spares<'a> = &'a dyn Fn() -> Step<Vec<ListedStory>>;
+
+/// Which stories are in which section. A workflow changes that here, and `save` makes the calls.
 #[derive(Clone)]
-pub struct Draft {
+pub struct Draft<'a> {
+    transcript: &'a Transcript<'a>,
+    pub id: String,
     pub sections: Vec<Section>,
     /// Where a story goes when it is added.
     pub layout: Sections,
     pub treatment: Option<SummaryDepth>,
+    /// The sections as the server has them, and how many calls had been made when they last changed.
+    pub saved: Vec<Section>,
+    changed: usize,
 }
 
 #[derive(Clone, PartialEq)]
@@ -30,29 +39,21 @@ pub struct Section {
     pub treatment: Option<SummaryDepth>,
 }
 
-/// What differs between workflows once the sections are set.
-pub struct Ending<'a> {
-    /// The stories that may fill a gap, best first. It is called only if there is one.
-    pub spares: &'a dyn Fn() -> Step<Vec<ListedStory>>,
-    /// Editorials and boxes. They name their stories, so they are made again after each change.
-    pub elements: &'a dyn Fn(&Draft, &str) -> Vec<PlannedCall>,
-    pub mails: bool,
-}
-
-impl Draft {
-    /// As these calls left it. Without a layout, each section is its own subject.
-    pub fn after(calls: &[Call], layout: Option<&Sections>, treatment: Option<SummaryDepth>) -> Self {
-        let layout = layout.cloned().unwrap_or(Sections { front: 0, names: vec![MORE_STORIES.into()] });
-        let mut draft = Self { sections: Vec::new(), layout, treatment };
-        for call in calls.iter().filter(|call| call.tool == CLUSTER && call.result.is_ok()) {
-            let ids = call.arguments["content_ids"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let stories: Vec<_> = ids.map(|id| ListedStory { id: id.into(), ..ListedStory::default() }).collect();
-            stories.iter().for_each(|story| draft.remove(&story.id));
+impl<'a> Draft<'a> {
+    /// As these calls left it. Until it is given a layout, each section is its own subject.
+    pub fn after(calls: &[Call], transcript: &'a Transcript, treatment: Option<SummaryDepth>) -> Self {
+        let layout = Sections { front: 0, names: vec![MORE_STORIES.into()] };
+        let mut draft =
+            Self { transcript, id: "".into(), sections: vec![], layout, treatment, saved: vec![], changed: 0 };
+        for (at, call) in calls.iter().enumerate().filter(|(_, call)| call.tool == CLUSTER && call.result.is_ok()) {
+            call.list("content_ids").for_each(|id| draft.remove(id));
             let section = draft.section(call.argument("section"));
             section.treatment = serde_json::from_value(call.arguments["treatment"].clone()).ok();
-            section.stories = stories;
+            section.stories = call.list("content_ids").map(ListedStory::untitled).collect();
+            draft.id = call.argument("newspaper_id").into();
+            draft.changed = at + 1;
         }
-        draft
+        Self { saved: draft.sections.clone(), ..draft }
     }
 
     pub fn stories(&self) -> Vec<ListedStory> {
@@ -88,7 +89,7 @@ impl Draft {
     }
 
     /// Cuts from the end of the paper, or fills it from the spares. A gap in the first section closes from below.
-    pub fn resize(&mut self, length: usize, spares: &dyn Fn() -> Step<Vec<ListedStory>>) -> Step<()> {
+    pub fn resize(&mut self, length: usize, spares: Spares) -> Step<()> {
         let stories = self.stories();
         stories.iter().skip(length.max(1)).for_each(|story| self.remove(&story.id));
         let held = self.sections.first().map_or(0, |first| first.stories.len());
@@ -103,9 +104,10 @@ impl Draft {
         Ok(())
     }
 
-    /// Sets every section that differs from how it stands in `before`.
-    pub fn set(&self, transcript: &Transcript, from: usize, paper: &str, before: &Self) -> Step<()> {
-        let changed = |new: &&Section| match before.sections.iter().find(|old| old.name == new.name) {
+    /// Sets every section that has changed. In a new copy of a paper that is each one, so that our calls show them all.
+    pub fn save(&self) -> Step<()> {
+        let has_changed = |new: &&Section| match self.saved.iter().find(|old| old.name == new.name) {
+            Some(_) if self.changed == 0 => true,
             Some(old) => {
                 ids(&old.stories) != ids(&new.stories) || old.treatment != new.treatment && !old.stories.is_empty()
             }
@@ -114,56 +116,50 @@ impl Draft {
         let call = |Section { name, stories, treatment }: &Section| {
             let is_rest = self.layout.front > 0 && self.layout.names[1..].last() == Some(name);
             let arguments = json!({
-                "newspaper_id": paper, "section": name, "content_ids": ids(stories), "treatment": treatment,
+                "newspaper_id": self.id, "section": name, "content_ids": ids(stories), "treatment": treatment,
                 "placement": is_rest.then_some(Placement::QuickRead),
             });
             (CLUSTER, arguments)
         };
-        let calls = transcript.run_since(from, self.sections.iter().filter(changed).map(call).collect())?;
-        calls.iter().try_for_each(|call| call.required().map(drop))
+        let calls = self.sections.iter().filter(has_changed).map(call).collect();
+        Ok(self.transcript.run_since(self.changed, calls)?.iter().try_for_each(|call| call.required().map(drop))?)
     }
 
-    /// Validates, reviews and publishes the draft as it stands, and says how it went.
-    pub fn publish(&self, transcript: &Transcript, ending: &Ending) -> Step<String> {
+    /// Validates, reviews and publishes the draft as it stands, and says how it went. `elements` are its editorials
+    /// and boxes. They name their stories, so they are made again after each change.
+    pub fn publish(&self, elements: Vec<PlannedCall>, spares: Spares, mails: bool) -> Step<String> {
+        let transcript = self.transcript;
         transcript.made(CLUSTER).try_for_each(|call| call.required().map(drop))?;
-        let paper = transcript.made(CLUSTER).next_back().map_or("", |call| call.argument("newspaper_id"));
-        let changed = transcript.calls.iter().rposition(|call| call.tool == CLUSTER).map_or(0, |at| at + 1);
-        transcript.run_since(changed, transcript.possible((ending.elements)(self, paper))?)?;
-        let publication = json!({"newspaper_id": paper, "delivery_method": ending.mails.then_some("both")});
-        let check = |call: &Call| match find(r"needs (\d+) stor", call.result.as_ref().err().map_or("", |why| why)) {
-            Some(needed) => {
-                self.fix(transcript, changed, paper, &Vec::from_iter(needed.parse().map(Fix::GrowTo)), ending)
-            }
-            None => Ok(()),
+        transcript.run_since(self.changed, transcript.possible(elements)?)?;
+        let needed = |call: &Call| find(r"needs (\d+) stor", call.result.as_ref().err()?)?.parse::<usize>().ok();
+        let pass = |tool: &'static str, arguments: Value| -> Step<&str> {
+            let call = transcript.call_since(self.changed, tool, arguments)?;
+            needed(call).map_or(Ok(()), |stories| self.fix(&[Fix::GrowTo(stories)], spares))?;
+            Ok(call.required()?)
         };
         if transcript.offers("validate_and_finalize")? {
-            let validation = transcript.call_since(changed, "validate_and_finalize", json!({"newspaper_id": paper}))?;
-            check(validation)?;
-            validation.required()?;
+            pass("validate_and_finalize", json!({"newspaper_id": self.id}))?;
         }
-        let review = self.review(transcript, changed, paper, ending)?;
-        let published = transcript.call_since(changed, "publish_newspaper", publication)?;
-        check(published)?;
-        let grown = transcript.calls.iter().find_map(|call| find(r"needs (\d+) stor", call.result.as_ref().err()?));
-        let grown =
-            grown.map(|needed| format!(" I added stories, because validation needs {needed}.")).unwrap_or_default();
+        let review = if transcript.offers("chat")? { self.review(spares)? } else { String::new() };
+        let delivery = mails.then_some("both");
+        let published = pass("publish_newspaper", json!({"newspaper_id": self.id, "delivery_method": delivery}))?;
+        let grown = transcript.calls.iter().find_map(needed);
+        let grown = grown.map(|needed| format!(" I added stories, because validation needs {needed}."));
         let missing = transcript.made("discover_stories").find_map(|call| find("(?m)^(Missing: .*)", call.text()));
         let missing = missing.map(|line| format!("\n\n{line}")).unwrap_or_default();
-        Ok(format!("{}{grown}{review}{missing}", published.required()?))
+        Ok(format!("{published}{}{review}{missing}", grown.unwrap_or_default()))
     }
 
     /// Asks the reviewer, and makes its fixes, until it approves or nothing more can be done.
-    fn review(&self, transcript: &Transcript, changed: usize, paper: &str, ending: &Ending) -> Step<String> {
-        if !transcript.offers("chat")? {
-            return Ok(String::new());
-        }
-        let request = json!({"message": "Please review.", "newspaper_id": paper});
-        let verdict = transcript.call_since(changed, "chat", request.clone())?.required()?;
+    fn review(&self, spares: Spares) -> Step<String> {
+        let transcript = self.transcript;
+        let request = json!({"message": "Please review.", "newspaper_id": self.id});
+        let verdict = transcript.call_since(self.changed, "chat", request.clone())?.required()?;
         let reviews = transcript.made("chat").filter(|call| call.arguments == request);
         let denials: Vec<_> = reviews.map(Call::text).filter(|verdict| !is_approval(verdict)).collect();
         if !is_approval(verdict) && denials.len() < REVIEWS {
             let fixes = Fix::find_all(verdict);
-            self.fix(transcript, changed, paper, &fixes, ending)?;
+            self.fix(&fixes, spares)?;
             // Nothing could be changed. After two requests for a story that can't be found, the paper goes out anyway.
             if denials.len() < 2 || fixes.is_empty() || !fixes.iter().all(|fix| matches!(fix, Fix::Add(_))) {
                 transcript.call_since(transcript.calls.len(), "chat", request)?;
@@ -175,11 +171,12 @@ impl Draft {
         Ok(format!("\n\nThe reviewer sent it back {times}{habit}."))
     }
 
-    fn fix(&self, transcript: &Transcript, changed: usize, paper: &str, fixes: &[Fix], ending: &Ending) -> Step<()> {
+    fn fix(&self, fixes: &[Fix], spares: Spares) -> Step<()> {
+        let transcript = self.transcript;
         // A story that has been in the draft, and is no longer, was taken out for a reason.
-        let is_new =
-            |story: &ListedStory| transcript.made(CLUSTER).all(|call| !call.arguments.to_string().contains(&story.id));
-        let spares = || -> Step<Vec<_>> { Ok((ending.spares)()?.into_iter().filter(is_new).collect()) };
+        let placed: Vec<_> = transcript.made(CLUSTER).flat_map(|call| call.list("content_ids")).collect();
+        let is_new = |story: &ListedStory| !placed.contains(&&*story.id);
+        let spares = || -> Step<Vec<_>> { Ok(spares()?.into_iter().filter(is_new).collect()) };
         let mut draft = self.clone();
         let mut length = self.stories().len();
         let mut wanted = Vec::new();
@@ -200,16 +197,14 @@ impl Draft {
         }
         // A story that was asked for takes the place of the weakest, so that the paper keeps its length.
         draft.resize(length.saturating_sub(wanted.len()), &spares)?;
-        draft.resize(length, &|| {
-            Ok([wanted.clone(), spares()?.into_iter().filter(|spare| !wanted.contains(spare)).collect()].concat())
-        })?;
-        draft.set(transcript, changed, paper, self)
+        draft.resize(length, &|| Ok(unique([wanted.clone(), spares()?].concat())))?;
+        draft.save()
     }
 }
 
 /// The ID of the draft that this call starts.
 pub fn create(transcript: &Transcript, (tool, arguments): PlannedCall) -> Step<String> {
-    draft_id_in(transcript.read(tool, arguments)?).map_or_else(|| say(format!("`{tool}` gave me no newspaper ID.")), Ok)
+    Ok(draft_id_in(transcript.read(tool, arguments)?).ok_or(format!("`{tool}` gave me no newspaper ID."))?)
 }
 
 pub fn has_begun(transcript: &Transcript) -> bool {

@@ -1,9 +1,13 @@
 //! Decides the built-in editor's next message: tool calls or an answer. It picks a workflow from the user's words and
 //! the available tools, never from a session's name, so it can drive a student's session too.
+//!
+//! Read `transcript` first, for how a workflow runs. `router` and `plan` then read the user's words, `workflows` and
+//! `basic` make a paper, `edits` changes it, and `answers` does the rest.
 
 mod answers;
 mod assistant;
 mod basic;
+mod call;
 mod chain;
 mod draft;
 mod edits;
@@ -13,7 +17,6 @@ mod reviewer;
 mod router;
 mod slots;
 mod stories;
-mod techniques;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -30,7 +33,7 @@ use copydesk_memory::Embedder;
 use plan::Plan;
 use router::{Clause, Intent, Router};
 use slots::Phrase;
-use transcript::{NextAction, Step, Transcript};
+use transcript::{Step, Transcript, say, together};
 
 /// The model's reply to this request.
 pub fn next_message(request: &Request, embedder: &Embedder, info: &ModelInfo) -> Message {
@@ -46,96 +49,79 @@ pub fn stories_asked_for(message: &str) -> Option<usize> {
     Plan::read(message).stories
 }
 
+/// Plays whichever agent the tools on offer belong to.
 fn respond(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
-    if answers::asks_for_summary(transcript.task) {
-        return Ok(answers::conversation_summary(transcript));
+    if let Some(summary) = answers::conversation_summary(transcript) {
+        return Ok(summary);
     }
-    transcript.find(&techniques::MAIN_TOOLS)?;
-    if !techniques::MAIN_TOOLS.iter().any(|tool| *tool != "chat" && transcript.sees(tool)) {
-        transcript.find(&[&assistant::TOOLS[..], &chain::TOOLS].concat())?;
+    // What a paper is made with, and what marks the reviewer. One search for them all costs less than one for each.
+    let main_tools = [&workflows::TOOLS[..], &["chat"], &basic::TOOLS, &["search_preferences"]].concat();
+    transcript.find(main_tools.iter().copied())?;
+    if !main_tools.iter().any(|tool| *tool != "chat" && transcript.sees(tool)) {
+        transcript.find(assistant::TOOLS.into_iter().chain(chain::TOOLS))?;
     }
     if transcript.sees("search_preferences") {
         return reviewer::answer(transcript);
-    } else if let Some(ending) = chain::route(transcript) {
-        return ending;
     }
-    let assists = assistant::TOOLS.iter().any(|tool| transcript.sees(tool));
-    let edits =
-        !assists || ["add_content_cluster", "add_article_to_newspaper"].iter().any(|tool| transcript.sees(tool));
-    let groups = [("any", true), ("paper", edits), ("reader", edits), ("assistant", assists)];
-    let groups: Vec<_> = groups.iter().filter(|(_, served)| *served).map(|(group, _)| *group).collect();
-    let mut clauses = Vec::new();
-    for clause in Router::new(&groups, transcript.embedder).clauses(transcript.task) {
-        match clause.intent {
-            Some(intent) if intent.makes_paper() => return make_paper(transcript, intent, &clause),
-            Some(Intent::Count) if paper::latest(transcript).is_none() && stories_asked_for(&clause.text).is_some() => {
-                return make_paper(transcript, Intent::Brief, &clause);
-            }
-            _ => clauses.push(clause),
-        }
-    }
-    if clauses.iter().any(assistant::serves) {
-        // Words that nothing claims may be a detail of their neighbour, but another kind of request is not.
-        let first = clauses.iter().position(assistant::serves).unwrap_or(0);
-        let ignored: Vec<_> = clauses.extract_if(first.., |it| it.intent.is_some() && !assistant::serves(it)).collect();
-        let ignored = ignored.iter().filter(|clause| clause.intent != Some(Intent::Hello));
-        return Ok(assistant::fulfil(transcript, clauses)? + &ignoring(ignored.map(|clause| &clause.text)));
-    }
-    let (understood, ignored): (Vec<_>, Vec<_>) = clauses
-        .iter()
-        .partition(|clause| clause.intent.is_some_and(|intent| intent != Intent::Unsupported) || clause.is_question);
-    if understood.is_empty() {
-        return answers::answer(transcript, ignored.first().copied().unwrap_or(&Clause::default()), info);
-    }
-    let (changes, others): (Vec<_>, Vec<_>) =
-        understood.into_iter().partition(|clause| clause.intent.is_some_and(Intent::edits_paper));
-    let mut said = Vec::new();
-    if !changes.is_empty() {
-        said.push(settled(edits::make(transcript, &changes))?);
-    }
-    for clause in others
-        .into_iter()
-        .filter(|clause| clauses.len() == 1 || changes.is_empty() || clause.intent != Some(Intent::Hello))
-    {
-        said.push(settled(answers::answer(transcript, clause, info))?);
-    }
-    said.dedup();
-    Ok(said.join("\n\n") + &ignoring(ignored.iter().map(|clause| &clause.text)))
+    chain::route(transcript).unwrap_or_else(|| serve(transcript, info))
 }
 
-fn make_paper(transcript: &Transcript, intent: Intent, clause: &Clause) -> Step<String> {
-    let is_basic = transcript.sees("add_article_to_newspaper") && !transcript.sees("add_content_cluster");
-    if !transcript.offers(if is_basic { "fetch_hn_stories" } else { "add_content_cluster" })?
-        || is_basic && intent != Intent::Brief
-    {
-        return Ok("This session doesn't offer the tools for that. `/session 2` does.".into());
-    }
-    let topic = || Phrase::new(transcript.task).take_quoted().unwrap_or(clause.subject.clone());
-    match intent {
-        Intent::Follow if topic().is_empty() => {
-            return Ok("Name what to follow, as in `/follow the lunar lander`.".into());
+/// Does what each clause of the user's message asks, and names those that ask for nothing that it knows.
+fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
+    let assists = assistant::TOOLS.iter().any(|tool| transcript.sees(tool));
+    let groups: &[&str] = match transcript.sees("add_content_cluster") || basic::is_on_offer(transcript) {
+        _ if !assists => &["any", "paper"],
+        true => &["any", "paper", "assistant"],
+        false => &["any", "assistant"],
+    };
+    let mut clauses = Vec::new();
+    for clause in Router::new(groups, transcript.embedder).clauses(transcript.task) {
+        let counts = clause.intent == Intent::Count && paper::latest(transcript).is_none();
+        if clause.intent.makes_paper() || counts && stories_asked_for(&clause.text).is_some() {
+            return make_paper(transcript, &clause);
         }
-        Intent::Follow => return workflows::follow(transcript, &topic()),
-        Intent::Research => return workflows::research(transcript, &topic()),
-        _ => {}
+        clauses.push(clause);
     }
-    let plan = Plan::read(transcript.task);
+    let (ignored, mut clauses): (Vec<_>, Vec<_>) = assistant::joined(clauses)
+        .into_iter()
+        .partition(|clause| matches!(clause.intent, Intent::Unsupported | Intent::Unknown) && !clause.is_question);
+    if clauses.is_empty() {
+        // A message of polite words alone, such as "thanks", leaves no clause at all.
+        let greeting = Clause { intent: Intent::Hello, ..Clause::default() };
+        return answers::answer(transcript, ignored.first().unwrap_or(&greeting), info);
+    }
+    if clauses.iter().any(|clause| clause.intent.edits_paper() || clause.intent.is_errand()) {
+        clauses.retain(|clause| clause.intent != Intent::Hello);
+    }
+    // The edits make one revision, which is also the paper to mail.
+    let edits = clauses.iter().any(|clause| clause.intent.edits_paper());
+    let (changes, others): (Vec<_>, Vec<_>) =
+        clauses.into_iter().partition(|clause| clause.intent.edits_paper() || edits && clause.intent == Intent::Mail);
+    let revision = edits.then(|| edits::make(transcript, &changes));
+    let answers = others.iter().map(|clause| answers::answer(transcript, clause, info));
+    Ok(together(revision.into_iter().chain(answers))? + &ignoring(ignored.iter().map(|clause| &clause.text)))
+}
+
+fn make_paper(transcript: &Transcript, clause: &Clause) -> Step<String> {
+    let is_basic = basic::is_on_offer(transcript) && !transcript.sees("add_content_cluster");
+    let is_brief = matches!(clause.intent, Intent::Brief | Intent::Count);
+    if !transcript.offers(if is_basic { "fetch_hn_stories" } else { "add_content_cluster" })? || is_basic && !is_brief {
+        return say("This session doesn't offer the tools for that. `/session 2` does.");
+    }
+    let topic = Phrase::new(transcript.task).take_quoted().unwrap_or(clause.subject.clone());
+    let plan = Plan { is_deep_dive: clause.intent == Intent::DeepDive, ..Plan::read(transcript.task) };
     let changes = edits::of_plan(&plan);
     // Stories are printed only once, so "a paper about space" after a brief means that paper, changed.
-    let revises = plan.listed.is_none() && paper::latest(transcript).is_some();
-    let ending = match intent {
-        Intent::DeepDive => workflows::deep_dive(transcript, &plan),
-        _ if revises && changes.is_empty() && !plan.ignored.is_empty() => Ok("I changed nothing.".into()),
+    let revises = is_brief && plan.listed.is_none() && paper::latest(transcript).is_some();
+    let ending = match clause.intent {
+        Intent::Follow => return workflows::follow(transcript, &topic),
+        Intent::Research => return workflows::research(transcript, &topic),
+        _ if revises && changes.is_empty() && !plan.ignored.is_empty() => say("I changed nothing."),
         _ if is_basic => basic::make(transcript, &plan),
-        _ if revises && !changes.is_empty() => edits::make(transcript, &changes.iter().collect::<Vec<_>>()),
-        _ => workflows::brief(transcript, &plan),
+        _ if revises && !changes.is_empty() => edits::make(transcript, &changes),
+        _ => workflows::make(transcript, &plan),
     };
-    Ok(settled(ending)? + &ignoring(&plan.ignored))
-}
-
-/// One part of an answer, whether its workflow ended or gave up.
-fn settled(ending: Step<String>) -> Step<String> {
-    if let Err(NextAction::Say(text)) = ending { Ok(text) } else { ending }
+    Ok(together([ending])? + &ignoring(&plan.ignored))
 }
 
 fn ignoring<'a>(parts: impl IntoIterator<Item = &'a String>) -> String {

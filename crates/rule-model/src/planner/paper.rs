@@ -2,69 +2,57 @@
 
 use serde_json::json;
 
+use super::basic;
 use super::draft::Draft;
 use super::plan::Sections;
 use super::router::Clause;
 use super::slots::{amount, find, list, ordinal};
-use super::stories::{ListedStory, about, described, draft_id_in, headlines, look};
-use super::transcript::{NEWSPAPER, Step, Transcript, say};
+use super::stories::{ListedStory, draft_id_in, headlines, on_topics};
+use super::transcript::{NEWSPAPER, Step, Transcript};
+
+pub const NO_PAPER: &str = "This conversation has made no paper yet. `/brief` makes one.";
 
 /// The ID of the latest paper that was published before the task, or that a summary names.
 pub fn latest(transcript: &Transcript) -> Option<String> {
-    let earlier = transcript.earlier;
-    let named_in = |text: &str| draft_id_in(text.rsplit_once(NEWSPAPER)?.1);
-    let shown = earlier.iter().enumerate().rev().find_map(|(at, message)| match &message.call_id {
-        Some(id) if message.text.starts_with("Published ") => {
-            let mut calls = earlier[..at].iter().rev().flat_map(|message| &message.calls);
-            draft_id_in(&calls.find(|call| call.id == *id)?.arguments)
-        }
-        Some(_) => None,
-        None => named_in(&message.text),
-    });
-    shown.or_else(|| named_in(transcript.summary_of_earlier))
+    let published = transcript.earlier_calls.iter().rfind(|call| call.text().starts_with("Published "));
+    let said =
+        transcript.earlier.iter().rev().filter(|message| message.call_id.is_none()).map(|message| &*message.text);
+    let mut summaries = said.chain([transcript.summary_of_earlier]);
+    let summarised = || summaries.find_map(|text| draft_id_in(text.rsplit_once(NEWSPAPER)?.1));
+    published.map(|call| call.argument("newspaper_id").into()).or_else(summarised)
 }
 
-pub struct Paper {
-    pub id: String,
-    /// Its title and size, in the server's words.
-    pub heading: String,
-    pub draft: Draft,
+/// One kind of preview of the latest paper. Session 1's tool has only one kind.
+pub fn preview<'a>(transcript: &'a Transcript, kind: &str) -> Step<&'a str> {
+    let kind = (!basic::is_on_offer(transcript)).then_some(kind);
+    transcript
+        .look("preview_newspaper", json!({"newspaper_id": latest(transcript).ok_or(NO_PAPER)?, "preview_type": kind}))
 }
 
-impl Paper {
-    pub fn preview(transcript: &Transcript) -> Step<Self> {
-        let Some(id) = latest(transcript) else {
-            return say("This conversation has made no paper yet. `/brief` makes one.");
-        };
-        // Session 1's tool has only one kind of preview.
-        let kind = (!transcript.sees("add_article_to_newspaper")).then_some("structure");
-        let outline = look(transcript, "preview_newspaper", json!({"newspaper_id": id, "preview_type": kind}))?;
-        let mut draft = Draft::after(&[], None, None);
-        let mut section = "";
-        for line in outline.lines().skip(1) {
-            match headlines(line).pop() {
-                Some(story) => draft.section(section).stories.push(story),
-                None => section = line.rsplit_once(" (").map_or(line, |(name, _)| name),
-            }
+/// The latest paper's sections and stories.
+pub fn contents<'a>(transcript: &'a Transcript) -> Step<Draft<'a>> {
+    let mut paper = Draft::after(&[], transcript, None);
+    let mut section = "";
+    for line in preview(transcript, "structure")?.lines().skip(1) {
+        match headlines(line).pop() {
+            Some(story) => paper.section(section).stories.push(story),
+            None => section = line.rsplit_once(" (").map_or(line, |(name, _)| name),
         }
-        if draft.sections.first().is_some_and(|first| first.name == Sections::default().names[0]) {
-            draft.layout = Sections::default();
-        }
-        Ok(Self { id, heading: outline.lines().next().unwrap_or_default().into(), draft })
     }
+    if paper.sections.first().is_some_and(|first| first.name == Sections::default().names[0]) {
+        paper.layout = Sections::default();
+    }
+    paper.saved = paper.sections.clone();
+    Ok(paper)
+}
 
-    /// The stories that a clause names by their place or by their subject, the likeliest first.
-    pub fn named(&self, transcript: &Transcript, clause: &Clause) -> Step<Vec<(ListedStory, f32)>> {
-        let stories = self.draft.stories();
-        let near: Vec<_> = match &*clause.subject {
-            "" => places(&clause.text, stories.len()).into_iter().map(|at| (at, 0.0)).collect(),
-            subject => {
-                let texts = described(transcript, &stories)?;
-                list(subject).iter().flat_map(|topic| about(topic, &texts, transcript.embedder)).collect()
-            }
-        };
-        Ok(near.into_iter().filter_map(|(at, nearness)| Some((stories.get(at)?.clone(), nearness))).collect())
+/// The stories that a clause names by their place or by their subject, the likeliest first.
+pub fn named(transcript: &Transcript, clause: &Clause) -> Step<Vec<(ListedStory, f32)>> {
+    let stories = contents(transcript)?.stories();
+    if !clause.subject.is_empty() {
+        return on_topics(transcript, &stories, &list(&clause.subject));
     }
+    Ok(places(&clause.text, stories.len()).into_iter().filter_map(|at| Some((stories.get(at)?.clone(), 0.0))).collect())
 }
 
 /// The places, from 0, that words such as "the third", "story 2" or "the last two" name.
@@ -75,20 +63,16 @@ fn places(text: &str, length: usize) -> Vec<usize> {
     let is_last = find(r"\b(last|final|bottom)\b", &text).is_some();
     let run = find(r"\b(?:first|top|last|final|bottom) (\w+)", &text).and_then(|word| amount(&word));
     let numbered = text.split_whitespace().filter_map(|word| ordinal(word).or(amount(word))?.checked_sub(1));
-    match (run, numbered.collect::<Vec<_>>()) {
-        (Some(run), _) if is_last => (length.saturating_sub(run)..length).collect(),
-        (Some(run), _) => (0..run.min(length)).collect(),
+    let numbered: Vec<_> = numbered.collect();
+    let is_count = numbered.len() == 1 && find(r"\b(stories|articles)$", &text).is_some();
+    let is_lead = find(r"\b(top|leads?|main|biggest|headline|front|(?:story|number) one)\b", &text).is_some();
+    match run {
+        Some(run) if is_last => (length.saturating_sub(run)..length).collect(),
+        Some(run) => (0..run.min(length)).collect(),
         // "Two stories" and "the second to last" are left unread, and not misread.
-        (_, numbered)
-            if !numbered.is_empty()
-                && (is_last || find(r"\b(stories|articles)$", &text).is_some() && numbered.len() == 1) =>
-        {
-            Vec::new()
-        }
-        (_, numbered) if !numbered.is_empty() => numbered,
-        _ if is_last => Vec::from_iter(length.checked_sub(1)),
-        _ => {
-            Vec::from_iter(find(r"\b(top|leads?|main|biggest|headline|front|(?:story|number) one)\b", &text).map(|_| 0))
-        }
+        None if is_count || is_last && !numbered.is_empty() => Vec::new(),
+        None if !numbered.is_empty() => numbered,
+        None if is_last => Vec::from_iter(length.checked_sub(1)),
+        None => Vec::from_iter(is_lead.then_some(0)),
     }
 }

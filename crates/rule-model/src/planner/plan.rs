@@ -1,7 +1,7 @@
 //! Reads a request for a paper into a plan, slot by slot. A user's message, a server's prompt and a session's `brief`
 //! text are all read this way, and what no slot claims is named as ignored.
 
-use copydesk_paper::{MAX_STORIES, SummaryDepth};
+use copydesk_paper::{MAX_STORIES, SummaryDepth, USUAL_STORIES};
 use copydesk_platform::text::label;
 
 use super::router::Router;
@@ -14,6 +14,7 @@ pub const MORE_STORIES: &str = "More Stories";
 /// What a request for a paper states.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
+    pub is_deep_dive: bool,
     pub listed: Option<usize>,
     /// How many to read, chosen by headline. Unless set, all that are listed.
     pub read: Option<usize>,
@@ -118,12 +119,25 @@ impl Plan {
         plan
     }
 
-    /// "Plan: list 20, read 7, print 7."
-    pub fn shown(&self, listed: usize, read: Option<usize>, stories: usize) -> String {
-        let read = read.map(|read| format!(" read {read},")).unwrap_or_default();
+    pub fn to_print(&self) -> usize {
+        self.stories.unwrap_or(if self.is_deep_dive { 12 } else { USUAL_STORIES })
+    }
+
+    pub fn to_list(&self) -> usize {
+        self.listed.unwrap_or(if self.is_deep_dive { 30 } else { self.to_print().max(20) })
+    }
+
+    pub fn name(&self) -> &str {
+        self.title.as_deref().unwrap_or(if self.is_deep_dive { "The Deep Dive" } else { "The Morning Brief" })
+    }
+
+    /// "Plan: list 20, read 7, print 7." Only an agent that reads articles itself says how many.
+    pub fn shown(&self, reads: bool) -> String {
+        let listed = self.to_list();
+        let read = if reads { format!(" read {},", self.read.unwrap_or(listed).min(listed)) } else { String::new() };
         let topic = self.topic.iter().map(|topic| format!(", about {topic}"));
         let topics: String = topic.chain(self.without.iter().map(|topic| format!(", no {topic}"))).collect();
-        format!("Plan: list {listed},{read} print {stories}{topics}.")
+        format!("Plan: list {listed},{read} print {}{topics}.", self.to_print())
     }
 }
 
@@ -134,18 +148,17 @@ fn take_sections(phrase: &mut Phrase) -> Sections {
         format!(r"(?:\b(?:top|best|first) \d+|\b(?:rest|them|all|sections?))\b[^.]*?\b(?:in|under) (?:{NAME})[^.]*");
     let Some(found) = regex(&sentence).and_then(|sentence| sentence.find(phrase.text())) else { return sections };
     let mut inside = Phrase::new(found.as_str());
-    let (before, after) = (&phrase.text()[..found.start()], &phrase.text()[found.end()..]);
     let names = std::iter::from_fn(|| inside.take(&format!("({NAME})"))).map(|[name]| unquoted(&name));
     sections.names = names.take(3).collect();
-    inside.cut(r"\b10\+? min\w*(?: or more)?");
-    let front =
-        inside.take::<2>(r"\((\d+)\)|\b(?:top|first) (\d+) (?:in|under)\b").filter(|_| sections.names.len() > 1);
-    sections.front = front.and_then(|either| either.concat().parse().ok()).unwrap_or(sections.front);
-    if sections.names.len() > 1 {
-        *phrase = Phrase::new(&format!("{before} {} {after}", inside.text()));
+    if let [only] = &sections.names[..] {
+        // In "the best 5 in News", the number is not a section's but the paper's.
+        inside = Phrase::new(&found.as_str().replace(only, GAP));
     } else {
-        *phrase = Phrase::new(&format!("{before} {} {after}", found.as_str().replace(&sections.names[0], GAP)));
+        inside.cut(r"\b10\+? min\w*(?: or more)?");
+        let front = inside.take::<2>(r"\((\d+)\)|\b(?:top|first) (\d+) (?:in|under)\b");
+        sections.front = front.and_then(|either| either.concat().parse().ok()).unwrap_or(sections.front);
     }
+    *phrase = Phrase::new(&phrase.text().replacen(found.as_str(), &format!(" {} ", inside.text()), 1));
     sections
 }
 

@@ -1,7 +1,6 @@
 //! Plays Session 3's reviewer sub-agent: checks a draft against the reader's habits, and looks after those habits.
 
-use copydesk_news::preference_rules;
-use copydesk_news::preference_rules::{Review, ReviewInput, ReviewedStory, read_preference};
+use copydesk_news::preference_rules::{Fix, Review, ReviewInput, ReviewedStory, read_preference, review};
 use serde_json::json;
 
 use super::router::{Intent, Router};
@@ -12,7 +11,6 @@ use super::transcript::{Step, Transcript};
 pub const ABOUT_ONE_STORY: &str = "Does this story suit the reader? ";
 
 pub fn answer(transcript: &Transcript) -> Step<String> {
-    let embedder = transcript.embedder;
     let input = ReviewInput::read(transcript.task);
     let one_story = input.message.strip_prefix(ABOUT_ONE_STORY).and_then(|story| story.split_once(' '));
     let one_story = one_story.map(|(id, title)| ReviewedStory {
@@ -26,43 +24,26 @@ pub fn answer(transcript: &Transcript) -> Step<String> {
     let search = json!({"query": "", "limit": 500, "metadata": {"type": "habit"}});
     let preferences: Vec<_> =
         transcript.read("search_preferences", search)?.lines().filter_map(read_preference).collect();
-    let review = match &input.draft {
-        Some((minutes, items)) => preference_rules::review(items, *minutes, &preferences, &input.now, embedder),
-        None => {
-            // One story alone says nothing about a paper's length or depth.
-            let mut review = preference_rules::review(one_story.as_slice(), 1, &preferences, &input.now, embedder);
-            review
-                .broken
-                .retain(|violation| violation.fixes.iter().any(|fix| matches!(fix, preference_rules::Fix::Remove(_))));
-            review
-        }
-    };
-    Ok(verdict(&review))
-}
-
-fn verdict(review: &Review) -> String {
-    let violation = |violation: &preference_rules::Violation| {
+    let (minutes, stories) = input.draft.clone().unwrap_or((1, Vec::from_iter(one_story)));
+    let Review { mut broken, unchecked } = review(&stories, minutes, &preferences, &input.now, transcript.embedder);
+    // One story alone says nothing about a paper's length or depth.
+    broken.retain(|violation| input.draft.is_some() || violation.fixes.iter().any(|fix| matches!(fix, Fix::Remove(_))));
+    let mut verdict = String::from(if broken.is_empty() { "APPROVED." } else { "DENIED." });
+    for violation in broken {
         let fixes: Vec<_> = violation.fixes.iter().map(ToString::to_string).collect();
-        format!(" It breaks \"{}\": {}. Fix: {}.", violation.preference, violation.why, fixes.join("; "))
-    };
-    let unchecked = |habit: &String| format!(" I can't check \"{habit}\".");
-    let word = if review.broken.is_empty() { "APPROVED." } else { "DENIED." };
-    review
-        .broken
-        .iter()
-        .map(violation)
-        .chain(review.unchecked.iter().map(unchecked))
-        .fold(word.into(), |all, part| all + &part)
+        verdict += &format!(" It breaks \"{}\": {}. Fix: {}.", violation.preference, violation.why, fixes.join("; "));
+    }
+    verdict.extend(unchecked.iter().map(|habit| format!(" I can't check \"{habit}\".")));
+    Ok(verdict)
 }
 
 fn simple_request(transcript: &Transcript, message: &str) -> Step<String> {
-    let clause =
-        Router::new(&["any", "paper", "reader"], transcript.embedder).clauses(message).next().unwrap_or_default();
+    let clause = Router::new(&["any", "paper"], transcript.embedder).clauses(message).next().unwrap_or_default();
     match clause.intent {
-        Some(Intent::AddInterests) => transcript.relay("add_interests", json!({"topics": list(&clause.subject)})),
-        Some(Intent::RemoveInterests) => transcript.relay("remove_interests", json!({"topics": list(&clause.subject)})),
+        Intent::AddInterests => transcript.relay("add_interests", json!({"topics": list(&clause.subject)})),
+        Intent::RemoveInterests => transcript.relay("remove_interests", json!({"topics": list(&clause.subject)})),
         // The server's parser of habits fills the slots.
-        Some(wish) if wish == Intent::Prefer || wish.edits_paper() => {
+        wish if wish == Intent::Prefer || wish.edits_paper() => {
             transcript.relay("store_preference", json!({"content": message}))
         }
         _ => {

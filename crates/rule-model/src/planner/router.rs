@@ -32,15 +32,17 @@ const UNWANTED: &str = r"^(?:i |we )?(?:really )?(?:don['’]?t|do not) (?:want 
 const NEGATION: &str = r"\b(?:not|never|dont|cannot|stop|no need|no (?:you )?to)\b|n't\b";
 
 /// What a clause asks for. Where two are equally near, the first here wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
 pub enum Intent {
     Brief, DeepDive, Follow, Research,
     Remove, Only, Add, Lead, Retitle, Count, Shorter, Longer,
-    Mail, AddInterests, Prefer, AddEvent, DeleteEvent,
-    RemoveInterests, ShowInterests, Tell, Contents, Why, Question, Past, Search, Tools, Cost, Hello, Leave,
+    Mail, AddInterests, RemoveInterests, Prefer, AddEvent, DeleteEvent,
+    ShowInterests, Tell, Contents, Why, Question, Past, Search, Tools, Cost, Hello, Leave,
     Forecast, Alerts, WebSearch, Headlines, Time, Agenda, ChangeEvent, Triage, Unsupported,
+    /// No example is clearly nearest.
+    #[default] Unknown,
 }
 
 impl Intent {
@@ -52,6 +54,11 @@ impl Intent {
         (Self::Remove..=Self::Longer).contains(&self)
     }
 
+    /// Whether it is one of the assistant's: the weather, the web, the time or the calendar.
+    pub fn is_errand(self) -> bool {
+        matches!(self, Self::AddEvent | Self::DeleteEvent) || (Self::Forecast..=Self::ChangeEvent).contains(&self)
+    }
+
     fn changes_something(self) -> bool {
         self <= Self::DeleteEvent
     }
@@ -61,7 +68,7 @@ impl Intent {
 #[derive(Clone, Debug, Default)]
 pub struct Clause {
     pub text: String,
-    pub intent: Option<Intent>,
+    pub intent: Intent,
     /// The intent's own words taken away, what is left: a topic, a story or a title.
     pub subject: String,
     pub is_question: bool,
@@ -151,7 +158,7 @@ impl<'a> Router<'a> {
             if word_count(text) > MAX_WORDS {
                 return Some(Clause { text: first_words(text, 8) + "…", ..Clause::default() });
             }
-            let mut phrase = Phrase::new(&(one_line(text)));
+            let mut phrase = Phrase::new(&one_line(text));
             requested |= phrase.matches(r"^(?:\w+,? )?(?:can|could|would|will|may) (?:you|we|i have|i get)\b");
             phrase.replace("$", " ");
             phrase.replace(POLITE, "");
@@ -183,10 +190,12 @@ impl<'a> Router<'a> {
         // In "a paper, but not about sport", the negation belongs to the topic.
         let scope = shape.split_once("paper").filter(|_| intent.makes_paper()).map_or(&*shape, |(before, _)| before);
         let is_clear = likeness >= FLOOR && (is_safe || !intent.changes_something());
-        let negated = intent.changes_something() && intent != Intent::Prefer && Phrase::new(scope).matches(NEGATION);
-        let refused = negated || is_question && intent.changes_something();
+        // "Never show me sport" and "I'm not interested in golf" are negations that do ask for something.
+        let negated =
+            !matches!(intent, Intent::Prefer | Intent::RemoveInterests) && Phrase::new(scope).matches(NEGATION);
+        let understood = if is_clear { intent } else { Intent::Unknown };
         Clause {
-            intent: if refused { Some(Intent::Leave) } else { is_clear.then_some(intent) },
+            intent: if intent.changes_something() && (negated || is_question) { Intent::Leave } else { understood },
             subject: self.subject(text, intent, example),
             nearest: nearest.map_or("", |(_, example)| example),
             text: text.into(),

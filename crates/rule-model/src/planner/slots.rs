@@ -34,8 +34,7 @@ impl Phrase {
     pub fn take<const N: usize>(&mut self, pattern: &str) -> Option<[String; N]> {
         let found = regex(pattern)?.captures(&self.0)?;
         let groups = std::array::from_fn(|at| found.get(at + 1).map_or("", |group| group.as_str().trim()).to_owned());
-        let whole = found.get(0)?.range();
-        self.0.replace_range(whole, &format!(" {GAP} "));
+        self.0.replace_range(found.get_match().range(), &format!(" {GAP} "));
         Some(groups)
     }
 
@@ -74,6 +73,20 @@ pub fn regex(pattern: &str) -> Option<Arc<Regex>> {
 /// The first group of `pattern`, without the punctuation that ends a sentence.
 pub fn find(pattern: &str, text: &str) -> Option<String> {
     Some(regex(pattern)?.captures(text.trim())?.get(1)?.as_str().trim().trim_end_matches(['.', '?', '!']).to_owned())
+}
+
+/// The groups of each line that matches: how a list in a tool's result is read.
+pub fn rows<const N: usize>(pattern: &str, text: &str) -> impl Iterator<Item = [String; N]> {
+    text.lines().filter_map(|line| Phrase(line.into()).take(pattern))
+}
+
+/// The items in their order, each once.
+pub fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        kept.extend((!kept.contains(&item)).then_some(item));
+    }
+    kept
 }
 
 /// "a, b and c" as its items.

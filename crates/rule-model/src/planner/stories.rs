@@ -6,7 +6,7 @@ use copydesk_news::text::words::{share, terms};
 use copydesk_paper::Story;
 use serde_json::{Value, json};
 
-use super::slots::find;
+use super::slots::{find, rows};
 use super::transcript::{Step, Transcript};
 
 /// A story as a tool result lists it.
@@ -17,27 +17,26 @@ pub struct ListedStory {
     pub is_long: bool,
 }
 
+impl ListedStory {
+    pub fn untitled(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+}
+
 /// Each line that gives a content ID and a title.
 pub fn headlines(result: &str) -> Vec<ListedStory> {
-    let headline = |line: &str| {
-        let (id, rest) = line.trim_start_matches("- ").split_once(' ').filter(|(id, _)| id.starts_with("cnt_"))?;
-        Some(ListedStory { id: id.into(), title: rest.into(), is_long: false })
-    };
-    result.lines().filter_map(headline).collect()
+    rows(r"^(?:- )?(cnt_\S+) (.*)", result).map(|[id, title]| ListedStory { id, title, is_long: false }).collect()
 }
 
 /// What `discover_stories` finds, best first. A search on a topic may rightly find nothing.
 pub fn discover(transcript: &Transcript, arguments: &Value) -> Step<Vec<ListedStory>> {
-    let call = transcript.call("discover_stories", arguments.clone())?;
+    let call = transcript.call_since(0, "discover_stories", arguments.clone())?;
     if arguments["query"].is_null() {
         call.required()?;
     }
-    let unscored = |story: ListedStory| {
-        let title = story.title.split_once(' ').unwrap_or_default().1;
-        let long = title.strip_suffix(" min)").and_then(|title| title.rsplit_once(" ("));
-        ListedStory { title: long.map_or(title, |(title, _)| title).into(), is_long: long.is_some(), id: story.id }
-    };
-    Ok(headlines(call.text()).into_iter().map(unscored).collect())
+    // An ID, a score, a title and, for a long read, its minutes.
+    let found = rows(r"^(cnt_\S+) \S+ (.*?)( \(\d+ min\))?$", call.text());
+    Ok(found.map(|[id, title, minutes]| ListedStory { id, title, is_long: !minutes.is_empty() }).collect())
 }
 
 pub fn ids(stories: &[ListedStory]) -> Vec<&str> {
@@ -52,21 +51,10 @@ pub fn draft_id_in(text: &str) -> Option<String> {
     find(r"\b(np_\w+)", text)
 }
 
-/// A look at what never changes: a published paper or stored stories. If an earlier task took the same look, and its
-/// result is still shown, it is not paid for twice.
-pub fn look<'a>(transcript: &'a Transcript, tool: &'static str, arguments: Value) -> Step<&'a str> {
-    let given = arguments.to_string();
-    let mut calls = transcript.earlier.iter().rev().flat_map(|message| &message.calls);
-    let call = calls.find(|call| call.name == tool && call.arguments == given);
-    let result = call.and_then(|call| transcript.earlier.iter().rfind(|it| it.call_id.as_ref() == Some(&call.id)));
-    let shown = result.filter(|result| !result.is_error && !result.text.starts_with(['[', '<']));
-    shown.map_or_else(|| transcript.read(tool, arguments), |result| Ok(&result.text))
-}
-
 /// Each story's headline, with its tags and opening where `quick_look` is on offer.
 pub fn described(transcript: &Transcript, stories: &[ListedStory]) -> Step<Vec<String>> {
     let look = match !stories.is_empty() && transcript.offers("quick_look")? {
-        true => look(transcript, "quick_look", json!({"content_ids": ids(&stories[..stories.len().min(60)])}))?,
+        true => transcript.look("quick_look", json!({"content_ids": ids(&stories[..stories.len().min(60)])}))?,
         false => "",
     };
     let describe = |story: &ListedStory| {
@@ -74,6 +62,19 @@ pub fn described(transcript: &Transcript, stories: &[ListedStory]) -> Step<Vec<S
         entry.unwrap_or(&story.title).trim().to_owned()
     };
     Ok(stories.iter().map(describe).collect())
+}
+
+/// Those of the stories that are about any of the topics, each topic's nearest first, with how near each is.
+pub fn on_topics(transcript: &Transcript, stories: &[ListedStory], topics: &[String]) -> Step<Vec<(ListedStory, f32)>> {
+    let texts = if topics.is_empty() { Vec::new() } else { described(transcript, stories)? };
+    let near = topics.iter().flat_map(|topic| about(topic, &texts, transcript.embedder));
+    Ok(near.map(|(at, nearness)| (stories[at].clone(), nearness)).collect())
+}
+
+/// The stories that are about none of these topics.
+pub fn allowed(transcript: &Transcript, stories: Vec<ListedStory>, without: &[String]) -> Step<Vec<ListedStory>> {
+    let unwanted = on_topics(transcript, &stories, without)?;
+    Ok(stories.into_iter().filter(|story| unwanted.iter().all(|(other, _)| other != story)).collect())
 }
 
 /// The places of the texts that are about `topic`, the nearest first, each with how near it is.

@@ -4,8 +4,8 @@ use copydesk_paper::SummaryDepth;
 use super::plan::{Plan, Sections};
 use super::router::{Intent, Router};
 
-fn routed(text: &str, embedder: &Embedder) -> Vec<(Option<Intent>, String)> {
-    let router = Router::new(&["any", "paper", "reader"], embedder);
+fn routed(text: &str, embedder: &Embedder) -> Vec<(Intent, String)> {
+    let router = Router::new(&["any", "paper"], embedder);
     router.clauses(text).map(|clause| (clause.intent, clause.subject)).collect()
 }
 
@@ -17,6 +17,8 @@ async fn wordings_that_are_no_example_find_their_intent_and_subject_with_the_emb
         ("Could you include something on the night ferry?", Intent::Add, "night ferry"),
         ("move the canal piece to the top", Intent::Lead, "canal"),
         ("cut the paper to four articles", Intent::Count, ""),
+        ("One story, please", Intent::Count, ""),
+        ("What are we interested in?", Intent::ShowInterests, ""),
         ("What did we print about tides?", Intent::Search, "tides"),
         ("Add Rust, chess and jazz to my interests", Intent::AddInterests, "Rust, chess and jazz"),
         ("I'm no longer interested in golf.", Intent::RemoveInterests, "golf"),
@@ -25,7 +27,7 @@ async fn wordings_that_are_no_example_find_their_intent_and_subject_with_the_emb
     ];
     for embedder in [Embedder::off(), Embedder::loaded(&copydesk_test_support::default_config()).await.unwrap()] {
         for (text, intent, subject) in cases {
-            assert_eq!(routed(text, &embedder), [(Some(intent), subject.into())], "{text}");
+            assert_eq!(routed(text, &embedder), [(intent, subject.into())], "{text}");
         }
     }
 }
@@ -38,7 +40,7 @@ fn a_question_or_a_negation_never_takes_an_intent_that_changes_the_paper() {
         {
             let text = frame.replace("{}", order);
             let intent = routed(&text, &Embedder::off())[0].0;
-            assert!(!intent.is_some_and(|intent| intent.makes_paper() || intent.edits_paper()), "{text}: {intent:?}");
+            assert!(!intent.makes_paper() && !intent.edits_paper(), "{text}: {intent:?}");
         }
     }
 }
@@ -46,10 +48,7 @@ fn a_question_or_a_negation_never_takes_an_intent_that_changes_the_paper() {
 #[test]
 fn a_message_is_cut_where_a_new_request_begins() {
     let intents = |text| routed(text, &Embedder::off()).into_iter().map(|(intent, _)| intent).collect::<Vec<_>>();
-    assert_eq!(
-        intents("drop golf and tennis, then call it \"Stop. Add Salt\""),
-        [Some(Intent::Remove), Some(Intent::Retitle)]
-    );
+    assert_eq!(intents("drop golf and tennis, then call it \"Stop. Add Salt\""), [Intent::Remove, Intent::Retitle]);
 }
 
 #[test]

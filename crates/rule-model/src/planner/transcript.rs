@@ -2,20 +2,20 @@
 //!
 //! A workflow runs from its top on every request, and looks up each fact that it needs, in any order. A call that is
 //! not there yet stops it, through `?`, and becomes the reply. A context technique may hide a result or a tool, so
-//! workflows rely on their own arguments and notes where they can. [`Transcript::offers`] is the one place that deals
-//! with a missing tool, and [`Transcript::whole`] the one that deals with a hidden result.
+//! workflows rely on their own arguments and notes where they can. [`Transcript::find`] is the one place that deals
+//! with a hidden tool, and [`Transcript::call_since`] the one that gets a hidden result back.
 
 use std::cell::RefCell;
 
-use copydesk_context::techniques::offload::Excerpt;
-use copydesk_context::techniques::{clear, compact, delegate};
-use copydesk_context::{Message, READ_TOOL, Request, Role, SEARCH_TOOL, ToolCall};
+use copydesk_context::techniques::compact;
+use copydesk_context::{Message, Request, Role, SEARCH_TOOL, ToolCall};
 use copydesk_memory::Embedder;
 use copydesk_platform::text::word_count;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::techniques::{self, Reading};
-use super::tools::{OfferedTool, identify};
+use super::call::{Call, PlannedCall, join_pages, without_nulls};
+use super::slots::unique;
+use super::tools::usual_names;
 
 /// After a question of ours, a message of more words than this is a new task.
 const LONGEST_ANSWER: usize = 15;
@@ -29,8 +29,6 @@ pub const NEWSPAPER: &str = "The newspaper is ";
 
 /// A step of a workflow. `Err` is no failure: it stops the workflow with the reply to send.
 pub type Step<T> = Result<T, NextAction>;
-/// A tool's usual name, and its arguments.
-pub type PlannedCall = (&'static str, Value);
 
 /// What the model does next.
 pub enum NextAction {
@@ -40,57 +38,39 @@ pub enum NextAction {
     Ask(String),
 }
 
+/// So `?` on a reason for giving up ends the workflow by saying it.
+impl<T: Into<String>> From<T> for NextAction {
+    fn from(text: T) -> Self {
+        Self::Say(text.into())
+    }
+}
+
 pub fn say<T>(text: impl Into<String>) -> Step<T> {
-    Err(NextAction::Say(text.into()))
+    Err(text.into().into())
 }
 
-/// A call that has been made, under its tool's usual name.
-#[derive(Clone, serde::Deserialize)]
-pub struct Call {
-    pub tool: String,
-    pub arguments: Value,
-    pub result: Result<String, String>,
-    /// For an offloaded result: the same call with as much as has been read back, and the arguments that read on.
-    #[serde(skip)]
-    pub read_back: Option<Box<Call>>,
-    #[serde(skip)]
-    next_page: Option<Value>,
+/// Runs workflows side by side, and joins their answers. Their calls share a turn, and one that gives up stops no other.
+pub fn together(workflows: impl IntoIterator<Item = Step<String>>) -> Step<String> {
+    let (mut answers, mut calls) = (Vec::new(), Vec::new());
+    for workflow in workflows {
+        match workflow {
+            Ok(text) | Err(NextAction::Say(text) | NextAction::Ask(text)) => answers.push(text),
+            Err(NextAction::Call(more)) => calls.extend(more),
+        }
+    }
+    if calls.is_empty() { Ok(unique(answers).join("\n\n")) } else { Err(NextAction::Call(unique(calls))) }
 }
 
-impl Call {
-    /// The result of a call that the task can't do without.
-    pub fn required(&self) -> Step<&str> {
-        self.result.as_deref().or_else(|error| say(format!("I stopped, because `{}` failed: {error}", self.tool)))
-    }
-
-    /// What is shown of the result: all of it, a preview, a sub-agent's report, or nothing.
-    pub fn text(&self) -> &str {
-        let text = self.result.as_deref().unwrap_or_default();
-        let inside = Excerpt::parse(text).map(|excerpt| excerpt.text).or(delegate::report_in(text));
-        if text == clear::MARKER { "" } else { inside.unwrap_or(text) }
-    }
-
-    pub fn is_hidden(&self) -> bool {
-        self.result.as_ref().is_ok_and(|text| self.text().is_empty() || Excerpt::parse(text).is_some())
-    }
-
-    pub fn argument(&self, name: &str) -> &str {
-        self.arguments[name].as_str().unwrap_or_default()
-    }
-
-    fn is(&self, (tool, arguments): &PlannedCall) -> bool {
-        self.tool == *tool && self.arguments == without_nulls(arguments)
-    }
-}
-
-/// One request, as the planner reads it.
+/// One request, as the planner reads it. Its calls go by their tools' usual names.
 pub struct Transcript<'a> {
     pub request: &'a Request,
     pub embedder: &'a Embedder,
     /// What the user asked for.
     pub task: &'a str,
-    /// The messages before the task.
+    /// The messages and the calls before the task, and what a summary says of that time.
     pub earlier: &'a [Message],
+    pub earlier_calls: Vec<Call>,
+    pub summary_of_earlier: &'a str,
     /// The user's answers to our questions since, each with the number of calls made before it.
     pub answers: Vec<(&'a str, usize)>,
     pub calls: Vec<Call>,
@@ -98,9 +78,8 @@ pub struct Transcript<'a> {
     pub said: Vec<&'a str>,
     /// Results are being hidden, so what is learned must be noted at once.
     pub forgets: bool,
-    /// What a summary says of the time before the task.
-    pub summary_of_earlier: &'a str,
-    tools: Vec<OfferedTool<'a>>,
+    /// The usual name of each tool on offer, and the name that it is offered under.
+    tools: Vec<(&'a str, &'a str)>,
     saying: RefCell<Vec<String>>,
 }
 
@@ -114,45 +93,44 @@ impl<'a> Transcript<'a> {
                 && word_count(&messages[index].text) <= LONGEST_ANSWER
         };
         let is_task = |at: &usize| messages[*at].role == Role::User && !is_summary(&messages[*at]) && !is_answer(*at);
-        let (earlier, rest) = messages.split_at((0..messages.len()).rfind(is_task).unwrap_or(messages.len()));
-        let tools = identify(&request.tools);
+        let start = (0..messages.len()).rfind(is_task).unwrap_or(messages.len());
+        let calls_at = |at: usize| messages[at].calls.iter().filter_map(move |it| Call::answered(it, &messages[at..]));
+
+        let mut earlier_calls: Vec<_> = (0..start).flat_map(calls_at).collect();
         let (mut answers, mut calls, mut said) = (Vec::new(), Vec::<Call>::new(), Vec::new());
-        let usual =
-            |name: &str| tools.iter().find(|tool| tool.offered == name).map_or(name, |tool| tool.usual).to_owned();
         let mut summary_of_earlier = "";
-        for (index, message) in rest.iter().enumerate().skip(1) {
+        for (at, message) in messages.iter().enumerate().skip(start + 1) {
             if let Some(summary) = compact::summary_in(message) {
                 let (before, since) = summary.split_at(summary.rfind(&format!("\n{READER}")).unwrap_or(0));
                 summary_of_earlier = before;
                 said.extend(since.lines().map(str::trim_end));
-                let done = since.lines().filter_map(|line| serde_json::from_str(line.strip_prefix(DONE)?).ok());
-                calls.extend(done.map(|call: Call| Call { tool: usual(&call.tool), ..call }));
+                calls.extend(since.lines().filter_map(|it| serde_json::from_str::<Call>(it.strip_prefix(DONE)?).ok()));
             } else if message.role == Role::Assistant {
                 said.extend(message.text.lines().map(str::trim_end));
+                calls.extend(calls_at(at));
             } else if message.role == Role::User {
                 answers.push((message.text.trim(), calls.len()));
             }
-            calls.extend(message.calls.iter().filter_map(|call| {
-                let result = rest[index..].iter().find(|result| result.call_id.as_ref() == Some(&call.id))?;
-                let result = result.tool_outcome().map(String::from).map_err(String::from);
-                let arguments = serde_json::from_str(&call.arguments).ok()?;
-                Some(Call { tool: usual(&call.name), arguments, result, read_back: None, next_page: None })
-            }));
         }
-        let calls = with_pages(&calls);
-        let forgets =
-            rest.iter().any(is_summary) || calls.iter().any(|call| call.is_hidden() && call.text().is_empty());
-        let task = rest.first().map_or("", |message| &message.text);
+        join_pages(&mut earlier_calls);
+        join_pages(&mut calls);
+        let tools = usual_names(&request.tools);
+        for call in earlier_calls.iter_mut().chain(&mut calls) {
+            if let Some((usual, _)) = tools.iter().find(|(_, offered)| *offered == call.tool) {
+                call.tool = usual.to_string();
+            }
+        }
         Self {
             request,
             embedder,
-            task,
-            earlier,
+            task: messages.get(start).map_or("", |message| &message.text),
+            earlier: &messages[..start],
+            earlier_calls,
+            summary_of_earlier,
             answers,
+            forgets: messages[start..].iter().any(is_summary) || calls.iter().any(Call::is_cleared),
             calls,
             said,
-            forgets,
-            summary_of_earlier,
             tools,
             saying: RefCell::default(),
         }
@@ -160,56 +138,43 @@ impl<'a> Transcript<'a> {
 
     /// Whether a tool is in this request. It tells which agent is being played.
     pub fn sees(&self, tool: &str) -> bool {
-        self.tools.iter().any(|offered| offered.usual == tool)
+        self.tools.iter().any(|(usual, _)| *usual == tool)
+    }
+
+    /// Searches, in one turn, for those of these tools that may be hidden and have not been searched for.
+    pub fn find<'t>(&self, tools: impl IntoIterator<Item = &'t str>) -> Step<()> {
+        let searches = self.earlier_calls.iter().chain(&self.calls).filter(|call| call.tool == SEARCH_TOOL);
+        let searched: Vec<_> = searches.flat_map(|call| call.list("names")).collect();
+        let names = unique(tools.into_iter().filter(|tool| !self.sees(tool) && !searched.contains(tool)));
+        let search = vec![(SEARCH_TOOL, json!({"names": names}))];
+        if self.sees(SEARCH_TOOL) && !names.is_empty() { Err(NextAction::Call(search)) } else { Ok(()) }
     }
 
     /// Whether a tool that the task wants can be called. It is a step, since finding that out may take a turn.
     pub fn offers(&self, tool: &str) -> Step<bool> {
-        self.find(&[tool]).map(|()| self.sees(tool))
-    }
-
-    /// Searches, in one turn, for those of these tools that may be hidden.
-    pub fn find(&self, tools: &[&str]) -> Step<()> {
-        let missing: Vec<_> = tools.iter().copied().filter(|tool| !self.sees(tool)).collect();
-        let search = techniques::search(self.request, &missing, self.made(SEARCH_TOOL).map(|call| &call.arguments));
-        search.map_or(Ok(()), |arguments| Err(NextAction::Call(vec![(SEARCH_TOOL, arguments)])))
+        self.find([tool]).map(|()| self.sees(tool))
     }
 
     /// Stops unless all these tools can be called, so that no job is left half done.
     pub fn needs(&self, tools: &[&str]) -> Step<()> {
-        self.find(tools)?;
-        tools.iter().try_for_each(|tool| match self.offers(tool)? {
-            true => Ok(()),
-            false => say(format!("I need the tool `{tool}` for that, and this session doesn't offer it.")),
-        })
+        self.find(tools.iter().copied())?;
+        let missing = tools.iter().find(|tool| !self.sees(tool));
+        missing.map_or(Ok(()), |tool| say(format!("I can't: this session doesn't offer the tool `{tool}`.")))
     }
 
-    /// The whole result of a call. An offloaded one is read back, and a cleared one is asked for again.
-    pub fn whole<'c>(&'c self, call: &'c Call, planned: PlannedCall) -> Step<&'c Call> {
-        if let (Some(whole), None) = (&call.read_back, &call.next_page) {
-            return Ok(whole);
-        }
-        let planned = call.next_page.clone().map_or(planned, |page| (READ_TOOL, page));
-        match self.tries(&planned) {
-            _ if !call.is_hidden() => Ok(call),
-            ..MAX_TRIES => Err(NextAction::Call(vec![planned])),
-            _ => say(format!("I stopped, because I am never shown the whole result of `{}`.", call.tool)),
-        }
-    }
-
-    /// Reads back, in one turn, the first page of each of these results that is only a preview so far.
-    pub fn read_a_page<'c>(&self, calls: impl Iterator<Item = &'c Call>) -> Step<()> {
-        let unread = calls.filter(|call| call.read_back.is_none()).filter_map(|call| call.next_page.clone());
-        let pages: Vec<_> = unread.map(|page| (READ_TOOL, page)).filter(|page| self.tries(page) < MAX_TRIES).collect();
-        if pages.is_empty() { Ok(()) } else { Err(NextAction::Call(pages)) }
-    }
-
-    fn tries(&self, planned: &PlannedCall) -> usize {
-        self.calls.iter().filter(|made| made.is(planned)).count()
+    /// Those of the calls whose tools are on offer.
+    pub fn possible(&self, calls: Vec<PlannedCall>) -> Step<Vec<PlannedCall>> {
+        self.find(calls.iter().map(|(tool, _)| *tool))?;
+        Ok(calls.into_iter().filter(|(tool, _)| self.sees(tool)).collect())
     }
 
     pub fn made(&self, tool: &str) -> impl DoubleEndedIterator<Item = &Call> {
         self.calls.iter().filter(move |call| call.tool == tool)
+    }
+
+    /// Whether a call whose result keeps being hidden is worth making again.
+    pub fn may_try(&self, planned: &PlannedCall) -> bool {
+        self.calls.iter().filter(|made| made.is(planned)).count() < MAX_TRIES
     }
 
     /// Makes, in one turn, those of the calls that are not among `self.calls[from..]`. Their results may be hidden.
@@ -227,26 +192,26 @@ impl<'a> Transcript<'a> {
         self.run_since(0, calls)
     }
 
-    /// Those of the calls whose tools are on offer.
-    pub fn possible(&self, calls: Vec<PlannedCall>) -> Step<Vec<PlannedCall>> {
-        self.find(&calls.iter().map(|(tool, _)| *tool).collect::<Vec<_>>())?;
-        let possible = |call: PlannedCall| Ok(self.offers(call.0)?.then_some(call));
-        calls.into_iter().map(possible).filter_map(Result::transpose).collect()
-    }
-
-    /// One call whose result is needed now.
+    /// One call whose whole result is needed now. An offloaded one is read back, and a cleared one is asked for again.
     pub fn call_since(&self, from: usize, tool: &'static str, arguments: Value) -> Step<&Call> {
-        self.whole(self.run_since(from, vec![(tool, arguments.clone())])?[0], (tool, arguments))
-    }
-
-    pub fn call(&self, tool: &'static str, arguments: Value) -> Step<&Call> {
-        self.call_since(0, tool, arguments)
+        let call = self.run_since(from, vec![(tool, arguments.clone())])?[0];
+        match call.next_page.clone().unwrap_or((tool, arguments)) {
+            _ if call.is_whole() => Ok(call),
+            again if self.may_try(&again) => Err(NextAction::Call(vec![again])),
+            _ => say(format!("I stopped, because I am never shown the whole result of `{tool}`.")),
+        }
     }
 
     /// The result of a call that must succeed.
     pub fn read(&self, tool: &'static str, arguments: Value) -> Step<&str> {
-        let call = self.call(tool, arguments)?;
-        call.required().map(|_| call.text())
+        Ok(self.call_since(0, tool, arguments)?.required()?)
+    }
+
+    /// The same for what never changes: a published paper or stored stories. An earlier task's result serves too.
+    pub fn look(&self, tool: &'static str, arguments: Value) -> Step<&str> {
+        let planned = (tool, arguments);
+        let known = self.earlier_calls.iter().rfind(|call| call.is(&planned) && call.result.is_ok() && call.is_whole());
+        known.map_or_else(|| self.read(tool, planned.1), |call| Ok(call.text()))
     }
 
     /// Calls a tool, and gives its result as the answer. Markdown keeps a line break only after two spaces.
@@ -265,7 +230,7 @@ impl<'a> Transcript<'a> {
         let made: usize = self.request.messages.iter().map(|message| message.calls.len()).sum();
         let call = |((tool, arguments), number): (PlannedCall, usize)| ToolCall {
             id: format!("call_{number}"),
-            name: self.tools.iter().find(|each| each.usual == tool).map_or(tool, |each| each.offered).into(),
+            name: self.tools.iter().find(|(usual, _)| *usual == tool).map_or(tool, |(_, offered)| offered).into(),
             arguments: without_nulls(&arguments).to_string(),
         };
         match ending {
@@ -278,21 +243,4 @@ impl<'a> Transcript<'a> {
             },
         }
     }
-}
-
-/// The calls, each offloaded one with the pages that have been read of it.
-fn with_pages(calls: &[Call]) -> Vec<Call> {
-    let pages: Vec<_> =
-        calls.iter().filter(|call| call.tool == READ_TOOL).flat_map(|call| call.result.as_deref()).collect();
-    let with_pages = |call: &Call| {
-        let Reading { text, next } = techniques::reading(call.result.as_deref().ok()?, &pages)?;
-        let read_back = text.map(|text| Box::new(Call { result: Ok(text), ..call.clone() }));
-        Some(Call { read_back, next_page: next, ..call.clone() })
-    };
-    calls.iter().map(|call| with_pages(call).unwrap_or_else(|| call.clone())).collect()
-}
-
-fn without_nulls(arguments: &Value) -> Value {
-    let given = arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    Value::Object(given.map(|(name, value)| (name.clone(), value.clone())).collect())
 }

@@ -35,7 +35,6 @@ fn take_one(phrase: &mut Phrase, today: Date) -> Parsed<Option<Days>> {
     let ahead = |first: i64, last: i64| Ok(Some([first, last].map(|days| today.saturating_add(days.days()))));
     let until = |day: Weekday| i64::from(today.weekday().until(day));
     let sunday = until(Weekday::Sunday);
-    let amount = |text: &str| number(text).unwrap_or(1.0) as i64;
     let next_week = phrase.cut(r"\bnext week\b");
     if let Some([which, name]) = phrase.take(&format!(r"\b(this |next |last )?(?:coming )?({WEEKDAYS})(?:['’]s)?\b"))
     {
@@ -50,39 +49,32 @@ fn take_one(phrase: &mut Phrase, today: Date) -> Parsed<Option<Days>> {
         return ahead(days, days);
     }
     if next_week {
-        ahead(sunday + 1, sunday + 7)
-    } else if phrase.cut(r"\b(?:the )?day after tomorrow\b") {
-        ahead(2, 2)
-    } else if phrase.cut(r"\btomorrow(?:['’]?s)?\b") {
-        ahead(1, 1)
-    } else if phrase.cut(r"\byesterday(?:['’]?s)?\b") {
-        ahead(-1, -1)
-    } else if phrase.cut(r"\b(?:today|tonight|this (?:morning|afternoon|evening)|right now)(?:['’]?s)?\b") {
-        ahead(0, 0)
-    } else if phrase.cut(r"\bnext weekend\b") {
-        ahead(sunday + 6, sunday + 7)
-    } else if phrase.cut(r"\b(?:this |the )?weekend(?:['’]s)?\b") {
-        ahead((sunday - 1).max(0), sunday)
-    } else if let Some([count, unit]) = phrase.take(&format!(r"\bin ({NUMBER}) (day|week)s?\b")) {
-        let days = amount(&count) * if unit.eq_ignore_ascii_case("week") { 7 } else { 1 };
-        ahead(days, days)
-    } else if let Some([count, unit]) = phrase.take(&format!(r"\b(?:next|coming) ({NUMBER}|few) (day|week)s\b")) {
-        let count = if count.eq_ignore_ascii_case("few") { 3 } else { amount(&count).max(1) };
-        ahead(0, count * if unit.eq_ignore_ascii_case("week") { 7 } else { 1 } - 1)
-    } else if let Some([count]) = phrase.take(&format!(r"\b({NUMBER})(?:-day| days| day forecast)\b")) {
-        ahead(0, amount(&count).max(1) - 1)
-    } else if phrase.cut(r"\bthis week(?:['’]s)?\b") {
-        ahead(0, sunday)
-    } else if phrase.cut(r"\bthe (?:coming )?week\b") {
-        ahead(0, 6)
-    } else if phrase.cut(r"\bthis month\b") {
-        Ok(Some([today, today.last_of_month()]))
-    } else if phrase.cut(r"\bnext month\b") {
-        let first = today.last_of_month().saturating_add(1.day());
-        Ok(Some([first, first.last_of_month()]))
-    } else {
-        Ok(None)
+        return ahead(sunday + 1, sunday + 7);
     }
+    let counted = phrase.clone().take(&format!(r"\b({NUMBER}|few)[- ](day|week)")).map(|[count, unit]| {
+        number(&count).unwrap_or(3.0) as i64 * if unit.eq_ignore_ascii_case("week") { 7 } else { 1 }
+    });
+    let counted = counted.unwrap_or(0);
+    let month_end = i64::from(today.days_in_month() - today.day());
+    let next_month = i64::from(today.last_of_month().saturating_add(1.day()).days_in_month());
+    // Each wording, with its first and last day counted from today.
+    let wordings = [
+        ("(?:the )?day after tomorrow", 2, 2),
+        ("tomorrow", 1, 1),
+        ("yesterday", -1, -1),
+        ("today|tonight|this (?:morning|afternoon|evening)|right now", 0, 0),
+        ("next weekend", sunday + 6, sunday + 7),
+        ("(?:this |the )?weekend", (sunday - 1).max(0), sunday),
+        (&format!("in (?:{NUMBER}) (?:day|week)s?"), counted, counted),
+        (&format!("(?:next|coming) (?:{NUMBER}|few) (?:day|week)s"), 0, counted.max(1) - 1),
+        (&format!("(?:{NUMBER})(?:-day| days| day forecast)"), 0, counted.max(1) - 1),
+        ("this week", 0, sunday),
+        ("the (?:coming )?week", 0, 6),
+        ("this month", 0, month_end),
+        ("next month", month_end + 1, month_end + next_month),
+    ];
+    let found = wordings.iter().find(|(wording, ..)| phrase.cut(&format!(r"\b(?:{wording})(?:['’]?s)?\b")));
+    found.map_or(Ok(None), |(_, first, last)| ahead(*first, *last))
 }
 
 /// A date with no year is the next one to come.

@@ -96,6 +96,10 @@ fn days_are_read_as_people_say_them() {
         ("meetings on Friday next week", "03-20", "03-20"),
         ("What do I have on April 2nd?", "04-02", "04-02"),
         ("events from Thursday to Saturday", "03-12", "03-14"),
+        ("my events in two weeks", "03-24", "03-24"),
+        ("my agenda for the next few days", "03-10", "03-12"),
+        ("What do I have this month?", "03-10", "03-31"),
+        ("Show next month's events", "04-01", "04-30"),
         ("What's on the day after tomorrow?", "03-12", "03-12"),
     ];
     let range = |from, to| json!({"from": format!("2026-{from}"), "to": format!("2026-{to}")});
@@ -161,6 +165,24 @@ fn several_requests_share_one_turn() {
     let made = first_message(&request("What time is it, and what's on my calendar today? Any news?", &[]));
     let today = json!({"from": "2026-03-10", "to": "2026-03-10"});
     assert_eq!(made, json!([["get_current_time", {}], ["list_events", today], ["get_news", {}]]));
+}
+
+#[test]
+fn a_request_that_is_refused_stops_no_other_and_each_is_answered_in_its_place() {
+    let said = answer("Book a call on 30 February at 2pm. What time is it? Which tools do you use?", "It is noon.");
+    let parts: Vec<_> = said.as_str().unwrap().split("\n\n").collect();
+    assert_eq!(parts[..2], ["There is no such day as 30 February.", "It is noon."]);
+    assert!(parts[2].starts_with("I am offered 8 tools"), "{said}");
+}
+
+#[test]
+fn a_request_about_interests_needs_their_tool_and_is_taken_for_nothing_else() {
+    for (text, tool) in [("What are my interests?", "read_interests"), ("Add rowing to my interests", "add_interests")]
+    {
+        let refusal = format!("I can't: this session doesn't offer the tool `{tool}`.");
+        assert_eq!(first_message(&request(text, &[])), refusal);
+        assert_eq!(first_message(&request(text, &[tool]))[0][0], tool);
+    }
 }
 
 #[test]
