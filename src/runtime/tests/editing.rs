@@ -55,6 +55,7 @@ async fn answers_and_refusals_leave_the_paper_alone() {
         ("Should we drop the first story?", "changed nothing"),
         ("remove the zzyzx story", "changed nothing"),
         ("add something about zzyzx", "no new story about zzyzx"),
+        ("Add that one", "Name the story to add"),
         ("make a paper in Welsh", "I ignored \"Welsh\""),
     ] {
         let trace = session.typed(said).await;

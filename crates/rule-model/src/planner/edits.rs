@@ -95,6 +95,10 @@ impl Edit<'_> {
                 self.draft.sections[0].stories.insert(0, story.clone());
                 format!("lead with {}", quoted(&[story]))
             }
+            // "Add it" means a story that another clause named, and not just any.
+            Intent::Add if subject.is_empty() && phrase.matches(r"^\w+ (?:it|that|this|them|those)\b") => {
+                return say("Name the story to add, by its subject.");
+            }
             Intent::Add => {
                 let stories = self.find(subject, number.unwrap_or(1))?;
                 stories.iter().for_each(|story| self.draft.push(story.clone()));

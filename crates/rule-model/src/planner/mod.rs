@@ -69,10 +69,11 @@ fn respond(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
 /// Does what each clause of the user's message asks, and names those that ask for nothing that it knows.
 fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     let assists = assistant::TOOLS.iter().any(|tool| transcript.sees(tool));
-    let groups: &[&str] = match transcript.sees("add_content_cluster") || basic::is_on_offer(transcript) {
-        _ if !assists => &["any", "paper"],
-        true => &["any", "paper", "assistant"],
-        false => &["any", "assistant"],
+    let prints = transcript.sees("add_content_cluster") || basic::is_on_offer(transcript);
+    let groups: &[&str] = match (assists, prints) {
+        (true, true) => &["any", "paper", "assistant"],
+        (true, false) => &["any", "assistant"],
+        (false, _) => &["any", "paper"],
     };
     let mut clauses = Vec::new();
     for clause in Router::new(groups, transcript.embedder).clauses(transcript.task) {

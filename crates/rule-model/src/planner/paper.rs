@@ -14,19 +14,18 @@ pub const NO_PAPER: &str = "This conversation has made no paper yet. `/brief` ma
 
 /// The ID of the latest paper that was published before the task, or that a summary names.
 pub fn latest(transcript: &Transcript) -> Option<String> {
-    let published = transcript.earlier_calls.iter().rfind(|call| call.text().starts_with("Published "));
-    let said =
-        transcript.earlier.iter().rev().filter(|message| message.call_id.is_none()).map(|message| &*message.text);
-    let mut summaries = said.chain([transcript.summary_of_earlier]);
-    let summarised = || summaries.find_map(|text| draft_id_in(text.rsplit_once(NEWSPAPER)?.1));
-    published.map(|call| call.argument("newspaper_id").into()).or_else(summarised)
+    let published = transcript.earlier_calls.iter().rev().filter(|call| call.text().starts_with("Published "));
+    let spoken = transcript.earlier.iter().rev().filter(|message| message.call_id.is_none());
+    let said = spoken.map(|message| &*message.text).chain([transcript.summary_of_earlier]);
+    let summarised = said.filter_map(|text| Some(text.rsplit_once(NEWSPAPER)?.1));
+    published.map(|call| call.argument("newspaper_id")).chain(summarised).find_map(draft_id_in)
 }
 
 /// One kind of preview of the latest paper. Session 1's tool has only one kind.
 pub fn preview<'a>(transcript: &'a Transcript, kind: &str) -> Step<&'a str> {
+    let id = latest(transcript).ok_or(NO_PAPER)?;
     let kind = (!basic::is_on_offer(transcript)).then_some(kind);
-    transcript
-        .look("preview_newspaper", json!({"newspaper_id": latest(transcript).ok_or(NO_PAPER)?, "preview_type": kind}))
+    transcript.look("preview_newspaper", json!({"newspaper_id": id, "preview_type": kind}))
 }
 
 /// The latest paper's sections and stories.

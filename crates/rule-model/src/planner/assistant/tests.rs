@@ -96,6 +96,7 @@ fn days_are_read_as_people_say_them() {
         ("meetings on Friday next week", "03-20", "03-20"),
         ("What do I have on April 2nd?", "04-02", "04-02"),
         ("events from Thursday to Saturday", "03-12", "03-14"),
+        ("What are my plans on Friday?", "03-13", "03-13"),
         ("my events in two weeks", "03-24", "03-24"),
         ("my agenda for the next few days", "03-10", "03-12"),
         ("What do I have this month?", "03-10", "03-31"),
