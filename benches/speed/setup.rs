@@ -29,6 +29,9 @@ pub struct Options {
     /// Write the texts that `embed` times to this file, for benches/onnx.py
     #[arg(long, value_name = "FILE")]
     pub texts: Option<PathBuf>,
+    /// A Python with onnxruntime, to take turns with our encoder in `embed`: see benches/onnx.py
+    #[arg(long, value_name = "PYTHON")]
+    pub onnx: Option<PathBuf>,
     /// The copydesk to launch
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_copydesk"))]
     pub binary: PathBuf,
@@ -44,7 +47,7 @@ pub struct Options {
 pub enum Part {
     /// A whole brief over a slow network
     Network,
-    /// Our encoder against BertModel
+    /// Our encoder against BertModel and onnxruntime
     Embed,
     /// From launch to the first frame
     Launch,

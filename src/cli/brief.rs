@@ -70,6 +70,7 @@ async fn deliver(args: &Args, runtime: &Runtime) -> Result<Delivery> {
     let session_config = setup::session(args.session.as_deref(), &runtime.backend.config)?;
     let mut runtime = runtime.clone();
     if args.again || runtime.todays_paper()?.is_none() {
+        runtime.backend.prefetch();
         runtime = runtime.with_models().await;
         progress::embedding_model(&runtime.backend.embedder).await;
     }

@@ -5,9 +5,8 @@ use crate::message::{Message, ToolCall, ToolSpec};
 /// What the chat format spends around each message: a start mark, the role, a separator and an end mark.
 const FRAMING: u32 = 4;
 
-/// The first call loads the vocabulary, which takes about 100 ms: keep it off the UI thread.
 pub fn count_text(text: &str) -> u32 {
-    bpe_openai::o200k_base().count(text) as u32
+    copydesk_platform::o200k().count(text) as u32
 }
 
 pub fn count_message(message: &Message) -> u32 {

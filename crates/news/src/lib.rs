@@ -8,6 +8,7 @@ mod gather;
 pub mod grounding;
 pub mod mail;
 pub mod preference_rules;
+mod prefetch;
 mod quality;
 pub mod ranking;
 pub mod reading_list;

@@ -10,6 +10,7 @@ mod lenient_toml;
 mod redact_url;
 mod shipped;
 pub mod text;
+mod tokenizer;
 
 pub use clock::Clock;
 pub use config::{
@@ -19,3 +20,4 @@ pub use decode::decode;
 pub use http::{HttpClient, HttpError, HttpResponse, MAX_BODY, client_builder};
 pub use redact_url::{redact_url, url_secrets, with_credentials_of, without_credentials, without_secrets_of};
 pub use shipped::{Shipped, Templates};
+pub use tokenizer::o200k;

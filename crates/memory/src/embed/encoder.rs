@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::kernels::{AddRow, Gelu, LayerNorm, Softmax};
 use super::matmul::add_product;
 use super::model_files;
+use super::quantized::QuantizedMatrix;
 use super::weights::Weights;
 use crate::vector::{Vector, unit};
 
@@ -17,9 +18,6 @@ use crate::vector::{Vector, unit};
 const LAYERS: usize = 6;
 const HEADS: usize = 12;
 const HEAD_WIDTH: usize = 32;
-/// A short text's time goes on fetching 42 MB of weights. Cut into panels of this many outputs, each in one piece,
-/// they are read in order, which is twice as quick.
-const PANEL: usize = 128;
 
 pub struct Encoder {
     weights: Weights,
@@ -40,8 +38,7 @@ struct Layer {
 }
 
 struct Linear {
-    /// Panels, by inputs, by the outputs of one panel.
-    weight: Tensor,
+    weight: QuantizedMatrix,
     bias: Tensor,
 }
 
@@ -95,17 +92,15 @@ impl Layer {
 
     fn load(weights: &Weights, number: usize) -> Result<Self> {
         let layer = format!("encoder.layer.{number}");
-        let linear = |name: &str| Linear::load(weights, &format!("{layer}.{name}"));
-        let query = linear("attention.self.query")?;
-        let key = linear("attention.self.key")?;
-        let value = linear("attention.self.value")?;
-        // Attention divides its scores by this. Dividing the queries' weights does so once and for all.
-        let root = (HEAD_WIDTH as f64).sqrt();
+        let tensor = |name: &str, part: &str| weights.tensor(&format!("{layer}.{name}.{part}"));
+        let linear = |name: &str| Linear::new(&tensor(name, "weight")?, tensor(name, "bias")?);
+        let qkv = |part: &str| -> Result<Tensor> {
+            // Attention divides its scores by this. Dividing the queries' weights does so once and for all.
+            let query = (tensor("attention.self.query", part)? / (HEAD_WIDTH as f64).sqrt())?;
+            Ok(Tensor::cat(&[query, tensor("attention.self.key", part)?, tensor("attention.self.value", part)?], 0)?)
+        };
         Ok(Self {
-            qkv: Linear {
-                weight: Tensor::cat(&[(query.weight / root)?, key.weight, value.weight], 0)?,
-                bias: Tensor::cat(&[(query.bias / root)?, key.bias, value.bias], 0)?,
-            },
+            qkv: Linear::new(&qkv("weight")?, qkv("bias")?)?,
             merge: linear("attention.output.dense")?,
             attention_norm: Norm::load(weights, &format!("{layer}.attention.output"))?,
             widen: linear("intermediate.dense")?,
@@ -138,25 +133,18 @@ fn split(pack: &Tensor, texts: &[Vec<u32>]) -> Result<Vec<Tensor>> {
 
 impl Linear {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let output = self.bias.broadcast_left(input.dim(0)?)?.force_contiguous()?;
-        self.add_product(&output, input)?;
+        let output = Tensor::zeros((input.dim(0)?, self.bias.dim(0)?), DType::F32, &Device::Cpu)?;
+        self.add_to(&output, input)?;
         Ok(output)
     }
 
     fn add_to(&self, states: &Tensor, input: &Tensor) -> Result<()> {
         states.inplace_op2(&self.bias, &AddRow)?;
-        self.add_product(states, input)
+        Ok(states.inplace_op2(input, &self.weight)?)
     }
 
-    fn add_product(&self, out: &Tensor, input: &Tensor) -> Result<()> {
-        let panels = out.reshape((out.dim(0)?, (), PANEL))?.transpose(0, 1)?;
-        Ok(add_product(&panels, &input.broadcast_left(self.weight.dim(0)?)?, &self.weight)?)
-    }
-
-    fn load(weights: &Weights, name: &str) -> Result<Self> {
-        let weight = weights.tensor(&format!("{name}.weight"))?;
-        let weight = weight.reshape(((), PANEL, weight.dim(1)?))?.t()?.contiguous()?;
-        Ok(Self { weight, bias: weights.tensor(&format!("{name}.bias"))? })
+    fn new(weight: &Tensor, bias: Tensor) -> Result<Self> {
+        Ok(Self { weight: QuantizedMatrix::new(&weight.flatten_all()?.to_vec1()?, weight.dim(1)?), bias })
     }
 }
 

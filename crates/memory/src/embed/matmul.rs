@@ -1,5 +1,5 @@
-//! Matrix products, straight into their destination. Candle's `matmul` calls the same library, but first zeroes a
-//! new tensor, needs attention's heads copied out and back, and on Linux reads `/proc/cpuinfo` at every call.
+//! Attention's matrix products, straight into their destination. Candle's `matmul` calls the same library, but first
+//! zeroes a new tensor, needs the heads copied out and back, and on Linux reads `/proc/cpuinfo` at every call.
 
 use std::sync::atomic::{AtomicPtr, Ordering};
 

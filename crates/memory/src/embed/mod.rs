@@ -10,6 +10,7 @@ mod kernels;
 mod matmul;
 mod model;
 mod model_files;
+mod quantized;
 #[cfg(test)]
 mod tests;
 mod weights;

@@ -14,7 +14,7 @@ use crate::vector::Vector;
 
 const MAX_TOKENS: usize = 128;
 /// Tokens in a pack: enough to make a matrix product efficient, and few enough to stay in the processor's cache.
-const PACK_TOKENS: usize = 512;
+const PACK_TOKENS: usize = 192;
 /// Each thread holds a pack's activations, so this bounds memory on a large machine.
 const MAX_THREADS: usize = 6;
 

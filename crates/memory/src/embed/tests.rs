@@ -54,7 +54,7 @@ async fn the_packed_encoder_agrees_with_bert_model() {
     let found =
         Embedder::loaded(&copydesk_test_support::default_config()).await.unwrap().embed(&texts).unwrap().concat();
     assert_eq!(found.len(), 5 * 384);
-    assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5));
+    assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 5e-4));
 }
 
 #[tokio::test]

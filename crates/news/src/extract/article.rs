@@ -11,12 +11,13 @@ use copydesk_platform::text::word_count;
 use dom_query::Document;
 use jiff::Timestamp;
 use rs_trafilatura::Options;
+use rs_trafilatura::page_type::PageType;
 
 use super::align::chosen_blocks;
 use super::blocks::Block;
 use super::metadata::Metadata;
 use super::page::ExtractedPage;
-use super::prepare::{letters, prepare};
+use super::prepare::{letters, prepare, without_menus};
 use super::{blocked, blocks, description};
 use crate::text::boilerplate::{Confidence, is_boilerplate};
 use crate::text::sentences::is_finished;
@@ -28,9 +29,12 @@ const LABEL_WORDS: usize = 4;
 pub fn article(html: &str) -> Result<ExtractedPage> {
     let document = html_limits::parse(html)?;
     prepare(&document);
+    let page_type = declares_article(&document).then_some(PageType::Article);
+    // Where the library must guess the kind of page, the menus are among its evidence.
+    let prepared = if page_type.is_some() { without_menus(&document) } else { document.html().into() };
     // At its own limit the library cuts in mid-character, and panics.
-    let options = Options { max_extracted_len: usize::MAX, ..Options::default() };
-    let found = rs_trafilatura::extract_with_options(&document.html(), &options)?;
+    let options = Options { page_type, max_extracted_len: usize::MAX, ..Options::default() };
+    let found = rs_trafilatura::extract_with_options(&prepared, &options)?;
     let Metadata { title, author, outlet, site, description } = Metadata::of(&document, found.metadata.author);
 
     let mut blocks = chosen_blocks(&found.content_text, &blocks::blocks_of(&document));
@@ -57,6 +61,13 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
         !matches!(kind, "article" | "documentation" | "forum") && !marks_article(&document, &page.text);
     let published = found.metadata.date.and_then(|date| Timestamp::from_second(date.timestamp()).ok());
     Ok(ExtractedPage { title, author, outlet, published, description, is_sales_or_index, ..page })
+}
+
+/// Whether the page's JSON-LD describes one news article or blog post. That spares the library a slow guess.
+fn declares_article(document: &Document) -> bool {
+    let data = document.select(r#"script[type="application/ld+json"]"#).text();
+    ["NewsArticle\"", "BlogPosting\""].iter().any(|kind| data.contains(kind))
+        && data.matches("\"headline\"").count() <= 1
 }
 
 /// Drops the links to other stories, and their heading, that trail an article. A page of links keeps them.

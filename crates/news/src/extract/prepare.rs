@@ -24,6 +24,24 @@ pub fn prepare(document: &Document) {
     }
 }
 
+/// The page as HTML, with its menus and drawings left empty. They are never the article, and are often half of the
+/// elements, each of which the extractor visits a hundred times.
+pub fn without_menus(document: &Document) -> String {
+    let copy = document.clone();
+    let on_page = paragraphs(&copy.root());
+    // An unclosed `<nav>` holds the rest of the page, and an article's own footer may name its author.
+    for menu in copy.select("nav, select, svg, footer:not(article *)").nodes() {
+        if paragraphs(menu) * 2 <= on_page && menu.find(&["h1"]).is_empty() {
+            menu.remove_children();
+        }
+    }
+    copy.html().into()
+}
+
+fn paragraphs(node: &NodeRef) -> usize {
+    node.descendants_it().filter(|it| it.node_name().as_deref() == Some("p")).count()
+}
+
 /// The letters and digits of a text, in lower case. Two copies of it agree on these, however each is spaced.
 pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -49,7 +67,6 @@ fn remove_hidden(document: &Document) {
             || style.contains("display:none")
             || style.contains("visibility:hidden")
     };
-    let paragraphs = |node: &NodeRef| node.descendants_it().filter(|it| it.node_name().as_deref() == Some("p")).count();
     let on_page = paragraphs(&document.root());
     // Some sites hide the whole article until a script has run. What has an `id` or a role is a tab or a folded answer, which a click would show.
     for node in

@@ -241,3 +241,12 @@ fn a_talkative_bot_check_and_a_redirect_stub_are_not_articles() {
         assert!(PageBody::Html(page.into()).extract().unwrap_err().to_string().contains(why));
     }
 }
+
+#[test]
+fn an_article_inside_an_unclosed_menu_reads_like_one_beside_a_menu() {
+    let article = format!("<article><h1>Pier reopens</h1><p>{OPENING}</p><p>{MIDDLE}</p></article>");
+    let kept = |menu: &str| super::prepare::without_menus(&dom_query::Document::from(format!("{menu}{article}")));
+    let closed = kept("<nav><a href=/sport>Sport</a></nav>");
+    assert!(closed.contains(&article) && !closed.contains("Sport"), "{closed}");
+    assert!(kept("<nav><a href=/sport>Sport</a>").contains(&article));
+}

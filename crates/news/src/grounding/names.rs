@@ -93,7 +93,7 @@ fn is_adjective_of(adjective: &str, place: &str) -> bool {
 fn is_usually_a_name(word: &str) -> bool {
     let lower = word.to_lowercase();
     let cost = |spelling: &str| {
-        let tokens = bpe_openai::o200k_base().encode(format!(" {spelling}").as_str());
+        let tokens = copydesk_platform::o200k().encode(&format!(" {spelling}"));
         (tokens.len(), tokens.first().copied())
     };
     let endings =

@@ -1,14 +1,19 @@
 //! The Hacker News client: its six lists, its search and its comments. Null, dead and URL-less items are common,
 //! and an item that fails does not fail its list.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::text::{label, one_line};
-use copydesk_platform::{Config, HttpClient, Source, without_credentials};
+use copydesk_platform::{Config, HttpClient, HttpError, HttpResponse, Source, without_credentials};
 use futures::future::{BoxFuture, join_all};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::JoinHandle;
 use url::Url;
 
 use super::listing::Listing;
@@ -54,7 +59,11 @@ pub struct HackerNews {
     http: HttpClient,
     api: String,
     algolia: String,
+    /// By URL. Each answers one later request.
+    prefetched: Arc<Mutex<HashMap<String, StartedRequest>>>,
 }
+
+type StartedRequest = JoinHandle<Result<HttpResponse, HttpError>>;
 
 impl HackerNews {
     pub fn new(config: &Config, http: &HttpClient) -> Result<Self> {
@@ -64,16 +73,31 @@ impl HackerNews {
             Ok(url.as_str().trim_end_matches('/').to_owned())
         };
         let api = base("hn", "https://hacker-news.firebaseio.com/v0")?;
-        Ok(Self { http: http.clone(), api, algolia: base("algolia", "https://hn.algolia.com")? })
+        let algolia = base("algolia", "https://hn.algolia.com")?;
+        Ok(Self { http: http.clone(), api, algolia, prefetched: Arc::default() })
     }
 
     pub fn with_client(&self, http: &HttpClient) -> Self {
         Self { http: http.clone(), ..self.clone() }
     }
 
+    /// Starts the requests that [`Self::list`] would make for the first `count` stories, and returns at once.
+    pub fn prefetch(&self, list: HnList, count: usize) {
+        let (hn, url) = (self.clone(), self.list_url(list));
+        let request = tokio::spawn(async move {
+            let reply = hn.http.get(&hn.list_url(list)).await?;
+            for id in reply.json::<Vec<u64>>().unwrap_or_default().into_iter().take(count) {
+                let (http, url) = (hn.http.clone(), hn.item_url(id));
+                hn.prefetched.lock().insert(url.clone(), tokio::spawn(async move { http.get(&url).await }));
+            }
+            Ok(reply)
+        });
+        self.prefetched.lock().insert(url, request);
+    }
+
     /// The head of a list, down to the `count`th story that counts.
     pub async fn list(&self, list: HnList, count: usize, counts: CountsAsNew<'_>) -> Result<Listing> {
-        let reply = self.http.get(&format!("{}/{}stories.json", self.api, label(list))).await?;
+        let reply = self.get(&self.list_url(list)).await?;
         let ids = reply.json::<Option<Vec<u64>>>()?.unwrap_or_default();
         let mut headlines = Vec::new();
         let mut missing = Vec::new();
@@ -165,8 +189,24 @@ impl HackerNews {
     }
 
     async fn item(&self, id: u64) -> Result<Option<Item>> {
-        let item: Option<Item> = self.http.get(&format!("{}/item/{id}.json", self.api)).await?.json()?;
+        let item: Option<Item> = self.get(&self.item_url(id)).await?.json()?;
         Ok(item.filter(|item| item.dead != Some(true) && item.deleted != Some(true)))
+    }
+
+    async fn get(&self, url: &str) -> Result<HttpResponse> {
+        let started = self.prefetched.lock().remove(url);
+        Ok(match started {
+            Some(request) => request.await?,
+            None => self.http.get(url).await,
+        }?)
+    }
+
+    fn list_url(&self, list: HnList) -> String {
+        format!("{}/{}stories.json", self.api, label(list))
+    }
+
+    fn item_url(&self, id: u64) -> String {
+        format!("{}/item/{id}.json", self.api)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use copydesk_memory::Embedder;
 use copydesk_paper::{Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::{first_words, one_line, word_count};
+use futures::{StreamExt, stream};
 
 use super::extractive::summarise;
 use super::fallback;
@@ -70,10 +71,11 @@ where
     let items: Vec<_> = items.into_iter().map(Arc::new).collect();
     let mut passed: Vec<Option<P::Output>> = items.iter().map(|_| None).collect();
     let mut round = Vec::new();
-    for (index, item) in items.iter().enumerate() {
-        match blocking(item, P::prompt).await.flatten() {
+    let prompts = on_every_core(items.iter().map(|item| blocking(item, P::prompt)).collect()).await;
+    for (index, prompt) in prompts.into_iter().enumerate() {
+        match prompt.flatten() {
             Some(prompt) => round.push((index, prompt)),
-            None => note(format!("{}: too little text to send to a model", item.name())),
+            None => note(format!("{}: too little text to send to a model", items[index].name())),
         }
     }
     for next_step in ["asking once more", "using the extractive version"] {
@@ -81,23 +83,29 @@ where
             break;
         }
         let mut replies = sample(round.iter().map(|(_, prompt)| prompt.clone()).collect()).await.into_iter();
-        for (index, prompt) in std::mem::take(&mut round) {
+        let check = |(index, _): &(usize, WritingPrompt)| {
+            let (item, reply) = (&items[*index], replies.next().unwrap_or_else(|| Err("no reply".to_owned())));
+            async move {
+                let reply = reply?;
+                Ok::<_, String>(blocking(item, move |item| item.check(&reply)).await)
+            }
+        };
+        let checks = on_every_core(round.iter().map(check).collect()).await;
+        for ((index, prompt), checked) in std::mem::take(&mut round).into_iter().zip(checks) {
             let name = items[index].name();
-            match replies.next().unwrap_or_else(|| Err("no reply".to_owned())) {
+            match checked {
                 Err(error) => {
                     note(format!("Not written, so using the extractive version: {name} ({})", one_line(&error)))
                 }
-                Ok(reply) => match blocking(&items[index], move |item| item.check(&reply)).await {
-                    Some(Ok(output)) => passed[index] = Some(output),
-                    failed => {
-                        let errors = failed.and_then(Result::err).unwrap_or_default();
-                        note(format!(
-                            "Failed the grounding check, {next_step}: {name} ({})",
-                            GroundingError::list(&errors)
-                        ));
-                        round.push((index, prompt.with_errors(&errors)));
-                    }
-                },
+                Ok(Some(Ok(output))) => passed[index] = Some(output),
+                Ok(failed) => {
+                    let errors = failed.and_then(Result::err).unwrap_or_default();
+                    note(format!(
+                        "Failed the grounding check, {next_step}: {name} ({})",
+                        GroundingError::list(&errors)
+                    ));
+                    round.push((index, prompt.with_errors(&errors)));
+                }
             }
         }
     }
@@ -109,6 +117,12 @@ where
         });
     }
     outputs
+}
+
+/// The outputs, in order.
+async fn on_every_core<F: Future>(jobs: Vec<F>) -> Vec<F::Output> {
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    stream::iter(jobs).buffered(cores).collect().await
 }
 
 /// Keeps CPU work off the async threads. None if the work was lost, as when the runtime is shutting down.

@@ -230,7 +230,7 @@ impl TaskKind {
 
 fn tokens(text: &str) -> usize {
     // A text this long fits no budget, and is not worth counting.
-    if text.len() > 8_000 { text.len() } else { bpe_openai::o200k_base().count(text) }
+    if text.len() > 8_000 { text.len() } else { copydesk_platform::o200k().count(text) }
 }
 
 #[cfg(test)]

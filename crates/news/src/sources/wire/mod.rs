@@ -187,6 +187,12 @@ impl Wire {
         }
     }
 
+    pub(crate) fn prefetch(&self, list: HnList, count: usize) {
+        if let WireKind::Live(live) = &self.0 {
+            live.hn.prefetch(list, count);
+        }
+    }
+
     /// As [`Self::hn`], but only stories that pass `counts` count towards `count`.
     pub(crate) async fn hn_filtered(&self, list: HnList, count: usize, counts: CountsAsNew<'_>) -> Result<Listing> {
         match &self.0 {

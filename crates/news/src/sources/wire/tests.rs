@@ -115,3 +115,15 @@ async fn every_page_of_the_sample_reads_whole() {
     }
     assert_eq!(wire.earlier().await.unwrap()[0].stories.len(), 4);
 }
+
+#[tokio::test]
+async fn a_prefetched_request_answers_one_later_request() {
+    let web = FakeWeb::start().await;
+    web.list(&["Ferry", "Pier", "Tide"].map(|title| json!({ "title": title, "url": "https://site.example/a" }))).await;
+    let wire = web.wire();
+    wire.prefetch(HnList::Top, 2);
+    for requests in [4, 8] {
+        assert_eq!(titles(&wire.hn(HnList::Top, 3).await.unwrap().0), ["Ferry", "Pier", "Tide"]);
+        assert_eq!(web.requests("/v0").await, requests);
+    }
+}
