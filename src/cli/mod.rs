@@ -97,7 +97,17 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// Linux's and macOS's size for the main thread. On Windows it has 1 MiB, which an unoptimised agent loop overflows.
+const STACK_BYTES: usize = 8 << 20;
+/// The allocator keeps freed memory by thread. Once idle threads have ended, the few that are left reuse it.
+const IDLE_THREAD_LIFE: std::time::Duration = std::time::Duration::from_millis(20);
+
 pub fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(run_to_exit);
+    thread.expect("a thread can start").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn run_to_exit() -> ExitCode {
     match start(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever reads the pipe, such as `head`, has all that it wants.
@@ -135,7 +145,9 @@ fn start(cli: Cli) -> Result<()> {
         logging::start(level, &config)?;
     }
     let _scratch = ScratchFolder::reserve();
-    let runtime = tokio::runtime::Runtime::new().context("can't start the runtime")?;
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.thread_stack_size(STACK_BYTES).thread_keep_alive(IDLE_THREAD_LIFE).enable_all();
+    let runtime = builder.build().context("can't start the runtime")?;
     let outcome = runtime.block_on(run(cli, config));
     // Dropping the runtime would wait for work that nobody needs now, such as loading the model.
     runtime.shutdown_background();

@@ -11,6 +11,7 @@ mod commands;
 mod docs;
 mod doctor;
 mod hostile;
+mod install;
 mod interop;
 #[cfg(unix)]
 mod make_fixtures;

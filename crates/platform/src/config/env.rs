@@ -19,9 +19,10 @@ impl Env {
         std::env::vars_os().filter_map(text).collect()
     }
 
-    /// A variable's value. An empty one counts as unset.
+    /// A variable's value. An empty one counts as unset. On Windows, `PATH` and `Path` are one name.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        let in_any_case = || self.0.iter().find(|(other, _)| cfg!(windows) && other.eq_ignore_ascii_case(name));
+        self.0.get(name).or_else(|| Some(in_any_case()?.1)).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     /// Adds what a `.env` file sets and this environment does not. A line that can't be read is an error.

@@ -16,6 +16,8 @@ use url::Url;
 
 use crate::shipped::{Shipped, Templates};
 
+const MODEL_FOLDER: &str = "all-MiniLM-L6-v2";
+
 /// The settings, the environment and the folders of this process.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -25,7 +27,7 @@ pub struct Config {
     pub config_dir: PathBuf,
     /// What copydesk stores.
     pub data_dir: PathBuf,
-    /// The embedding model, shared by every home of this user.
+    /// The embedding model: beside the binary, or in a cache that every home of this user shares.
     pub embed_dir: PathBuf,
     pub shipped: Shipped,
 }
@@ -47,8 +49,8 @@ impl Config {
         let config_dir = home.clone().unwrap_or_else(|| usual.config_dir().into());
         let data_dir = home.unwrap_or_else(|| usual.data_dir().into());
         let env = env.over_file(&config_dir.join(".env"))?;
-        let cached = || usual.cache_dir().join("all-MiniLM-L6-v2");
-        let embed_dir = env.get("COPYDESK_EMBED_DIR").map_or_else(cached, PathBuf::from);
+        let chosen = env.get("COPYDESK_EMBED_DIR").map(PathBuf::from);
+        let embed_dir = chosen.or_else(model_beside_binary).unwrap_or_else(|| usual.cache_dir().join(MODEL_FOLDER));
         let settings = Settings::read(&config_dir.join("config.toml"))?.under(&env);
         Ok(Self { settings, env, config_dir, data_dir, embed_dir, shipped })
     }
@@ -75,4 +77,10 @@ impl Config {
             format!("{variable}, or `{}` under [urls] in config.toml, is not a URL", service.to_lowercase())
         })
     }
+}
+
+/// A class kit brings the model with it. The binary may have been started through a link on the PATH.
+fn model_beside_binary() -> Option<PathBuf> {
+    let binary = std::env::current_exe().and_then(std::fs::canonicalize).ok()?;
+    Some(binary.with_file_name(MODEL_FOLDER)).filter(|folder| folder.is_dir())
 }
