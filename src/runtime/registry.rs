@@ -121,8 +121,12 @@ impl ServerRegistry {
             "analyst" => analyst::server(server_state, self.sub_agent("analyst", "chain", revision)?),
             // It is not among `BUILTIN_SERVERS`, since it would flood every list of tools.
             "sample-tools" => sample_tools::server(),
-            _ if let Some(error) = &self.config_error => bail!("{error}"),
-            _ => bail!("there is no server `{name}`; use one of {}, or add it to mcp.json", self.names().join(", ")),
+            _ => match &self.config_error {
+                Some(error) => bail!("{error}"),
+                None => {
+                    bail!("there is no server `{name}`; use one of {}, or add it to mcp.json", self.names().join(", "))
+                }
+            },
         })
     }
 
