@@ -98,7 +98,8 @@ async fn wait_for_agents(settings: &[(&str, String)]) -> Result<()> {
 }
 
 async fn run_agent(program: &OsString, arguments: &[OsString], settings: &[(&str, String)]) -> Result<ExitStatus> {
-    let mut command = Command::new(program);
+    // On Windows, `Command` alone would find no script, such as npx.cmd.
+    let mut command = Command::new(which::which(program).unwrap_or_else(|_| program.into()));
     command.args(arguments).envs(settings.iter().cloned());
     // An agent behind an HTTP proxy would ask that for 127.0.0.1, which is then another machine.
     let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok();
