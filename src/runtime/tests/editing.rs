@@ -41,6 +41,22 @@ async fn each_edit_publishes_a_revision_and_the_first_paper_stays_as_it_was() {
 }
 
 #[tokio::test]
+async fn shortening_the_summaries_keeps_every_story() {
+    let harness = Harness::workshop().await;
+    let mut session = harness.session("2");
+    session.typed("/brief 4").await;
+    let length = |paper: &Edition| paper.articles().map(|article| article.summary.len()).sum::<usize>();
+    let long = session.typed("more detail").await.paper();
+    let short = session.typed("shorten the summaries").await.paper();
+    assert_eq!(titles(&short), titles(&long));
+    assert!(length(&short) < length(&long));
+    let again = session.typed("shorten the summaries").await;
+    assert_eq!(length(&again.paper()), length(&short));
+    assert!(again.chat.iter().rev().take(2).any(|line| line.text.contains("brief already stay as they are")));
+    assert_eq!(titles(&session.typed("too long").await.paper()), titles(&long)[..3]);
+}
+
+#[tokio::test]
 async fn answers_and_refusals_leave_the_paper_alone() {
     let harness = Harness::workshop().await;
     let mut session = harness.session("2");

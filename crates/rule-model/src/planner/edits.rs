@@ -128,6 +128,11 @@ impl Edit<'_> {
                 self.draft.treat(depth);
                 format!("{} summaries, of about {} words", label(depth), depth.words())
             }
+            _ if phrase.matches(r"\bsummar") => {
+                self.draft.treat(SummaryDepth::Brief);
+                // The preview doesn't say how long they are now.
+                "brief summaries, the shortest that I write. Any that are brief already stay as they are".into()
+            }
             _ => {
                 self.draft.treat(SummaryDepth::Brief);
                 let fewer = number.map(|fewer| length.saturating_sub(fewer));
