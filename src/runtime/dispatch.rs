@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use copydesk_context::{Caller, Elicitation, ElicitationResult, Span, ToolCall};
 use copydesk_llm::ModelError;
 use copydesk_mcp::{AvailablePrompt, AvailableTool, Host, PromptArguments, ToolResult};
-use copydesk_news::preference_rules;
+use copydesk_news::{grounding, preference_rules};
 use copydesk_paper::{SummaryDepth, TimeOfDay, USUAL_STORIES};
 use copydesk_platform::text::{label, thousands};
 use copydesk_session::{Mode, ServerStatus, UserCommand};
@@ -26,9 +26,8 @@ impl Session {
         };
         let user_message = match command {
             UserCommand::Say(text) => {
-                if let Some(stories) = copydesk_rule_model::stories_asked_for(&text) {
-                    *self.ensure_connected(span).await?.server_state.asked_for.lock() = Some(stories);
-                }
+                let counts = grounding::numbers(&text).map(|number| number as usize).filter(|count| *count > 0);
+                *self.ensure_connected(span).await?.server_state.least_typed.lock() = counts.min();
                 text
             }
             UserCommand::Brief { stories } => self.brief(stories, span).await?,
@@ -63,8 +62,8 @@ impl Session {
             UserCommand::Connect => return self.ensure_connected(span).await.map(drop),
         };
         let agent = &mut self.ensure_connected(span).await?.agent;
-        // When the built-in editor stops without a paper, it has said why, and asking again would change nothing.
-        if !wants_paper || model.model.info().name == "builtin" {
+        // When a scripted model stops without a paper, it has said why, and asking again would change nothing.
+        if !wants_paper || model.model.info().is_scripted {
             return agent.run(&user_message, &model, span).await.map(drop);
         }
         let goal = |_: &str, available: &[AvailableTool]| paper_goal::left_to_do(&span.log, available);

@@ -30,8 +30,7 @@ impl Runtime {
     }
 
     pub fn cast(&self) -> ModelKind {
-        let is_builtin = |caller| self.models.of(caller).info().name == "builtin";
-        if is_builtin(Caller::Agent) || is_builtin(Caller::SubAgent) {
+        if [Caller::Agent, Caller::SubAgent].into_iter().any(|caller| self.models.of(caller).info().is_scripted) {
             ModelKind::BuiltIn
         } else {
             ModelKind::Connected

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use copydesk_context::Caller;
-use copydesk_llm::{Catalog, Model, WindowedModel};
+use copydesk_llm::{Catalog, Model, ModelInfo, WindowedModel};
 use copydesk_news::Backend;
-use copydesk_rule_model::{LABEL, RuleBasedModel};
+use copydesk_rule_model::RuleBasedModel;
 use parking_lot::RwLock;
 
 const CALLERS: [Caller; 3] = [Caller::Agent, Caller::Sampling, Caller::SubAgent];
@@ -14,7 +14,8 @@ const CALLERS: [Caller; 3] = [Caller::Agent, Caller::Sampling, Caller::SubAgent]
 /// Shared, so that `/model` takes effect in conversations that are already open.
 #[derive(Clone)]
 pub struct Models {
-    builtin: Arc<dyn Model>,
+    /// The model that needs no key and no network. It is the default, and stands in for one that fails.
+    fallback: Arc<dyn Model>,
     /// In the order of `CALLERS`.
     chosen: Arc<RwLock<[Arc<dyn Model>; 3]>>,
     /// The context window that `--window` gives every model.
@@ -22,13 +23,22 @@ pub struct Models {
 }
 
 impl Models {
-    pub fn builtin(backend: &Backend) -> Result<Self> {
+    pub fn new(backend: &Backend) -> Result<Self> {
         let info = Catalog::load(&backend.config)?.builtin_info();
-        Ok(Self::all(Arc::new(RuleBasedModel { info, embedder: backend.embedder.clone() })))
+        Ok(Self::all(Arc::new(RuleBasedModel::new(info, backend.embedder.clone()))))
     }
 
-    fn all(builtin: Arc<dyn Model>) -> Self {
-        Self { chosen: Arc::new(RwLock::new(CALLERS.map(|_| builtin.clone()))), builtin, window: None }
+    fn all(fallback: Arc<dyn Model>) -> Self {
+        Self { chosen: Arc::new(RwLock::new(CALLERS.map(|_| fallback.clone()))), fallback, window: None }
+    }
+
+    pub fn fallback(&self) -> &ModelInfo {
+        self.fallback.info()
+    }
+
+    /// The model of this name, if it needs no provider.
+    pub fn keyless(&self, name: &str) -> Option<&Arc<dyn Model>> {
+        Some(&self.fallback).filter(|model| model.info().name.eq_ignore_ascii_case(name))
     }
 
     /// The same models, each with a context window of at most this many tokens.
@@ -36,9 +46,9 @@ impl Models {
         Self { window, ..self.clone() }
     }
 
-    /// A set of its own, with the built-in editor doing everything.
+    /// A set of its own, with the fallback doing everything.
     pub fn without_providers(&self) -> Self {
-        Self::all(self.builtin.clone())
+        Self::all(self.fallback.clone())
     }
 
     /// Connects what the settings name. An API key is never used just because it is in the environment.
@@ -72,9 +82,9 @@ impl Models {
     }
 
     async fn choose(&self, callers: &[Caller], name: &str, backend: &Backend) -> Result<()> {
-        let model = match name.eq_ignore_ascii_case("builtin") {
-            true => self.builtin.clone(),
-            false => copydesk_llm::connect(name, &backend.config, &backend.http).await?,
+        let model = match self.keyless(name) {
+            Some(model) => model.clone(),
+            None => copydesk_llm::connect(name, &backend.config, &backend.http).await?,
         };
         callers.iter().for_each(|caller| self.set(*caller, model.clone()));
         Ok(())
@@ -93,11 +103,7 @@ impl Models {
     }
 
     pub fn label(&self) -> String {
-        let name = |caller| match self.of(caller).info().name.as_str() {
-            "builtin" => LABEL.to_owned(),
-            name => name.to_owned(),
-        };
-        let [agent, writer, reviewer] = CALLERS.map(name);
+        let [agent, writer, reviewer] = CALLERS.map(|caller| self.of(caller).info().shown().to_owned());
         let others = [(writer, "writes"), (reviewer, "reviews")].into_iter().filter(|(other, _)| *other != agent);
         others.fold(agent.clone(), |label, (other, work)| format!("{label}; {other} {work}"))
     }

@@ -58,7 +58,7 @@ impl Runtime {
         // The tokenizer's vocabulary takes a moment to load, and is first needed before the first fetch.
         std::thread::spawn(|| count_text("warm"));
         Ok(Self {
-            models: Models::builtin(&backend)?,
+            models: Models::new(&backend)?,
             backend,
             mode,
             missing: Vec::new(),
@@ -161,6 +161,7 @@ impl Runtime {
             mode: self.mode,
             publish_policy: PublishPolicy::Validation,
             asked_for: Arc::default(),
+            least_typed: Arc::default(),
             warnings: Arc::new(self.missing.clone().into()),
         }
     }

@@ -115,7 +115,7 @@ mod tests {
     async fn ask(question: &str, reply: Option<&'static str>) -> (Harness, TraceState, Log) {
         let harness = Harness::with(&[], Runtime::daily).await;
         if let Some(reply) = reply {
-            let info = ModelInfo { name: "fake/x".into(), window: None, price: None, priced_as: None };
+            let info = ModelInfo { name: "fake/x".into(), ..ModelInfo::default() };
             harness.runtime.models.set(Caller::Sampling, Arc::new(Says(reply, info)));
         }
         let id = harness.runtime.backend.archive.store(vec![ferry()]).unwrap().remove(0).content_id;

@@ -54,7 +54,8 @@ impl Runtime {
             ("COPYDESK_SAMPLING_MODEL", self.models.of(Caller::Sampling).info().name.clone()),
             ("COPYDESK_REVIEW_MODEL", self.models.of(Caller::SubAgent).info().name.clone()),
         ];
-        variables.extend(models.map(|(role, model)| (role.into(), if is_agent { model } else { "builtin".into() })));
+        let fallback = &self.models.fallback().name;
+        variables.extend(models.map(|(role, model)| (role.into(), if is_agent { model } else { fallback.clone() })));
         if !is_agent || matches!(*self.backend.embedder.state().borrow(), EmbedState::Unavailable(_)) {
             variables.insert("COPYDESK_EMBED".into(), "off".into());
         }

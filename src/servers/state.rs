@@ -25,8 +25,11 @@ pub struct ServerState {
     pub writer: MeteredModel,
     pub mode: Mode,
     pub publish_policy: PublishPolicy,
-    /// The story count that the user last asked for. Only the user can lower the minimum that validation requires.
+    /// The story count that the user last gave to a command or a prompt.
     pub asked_for: Arc<Mutex<Option<usize>>>,
+    /// The smallest number in the user's last message. Only the model can tell whether it counts stories, so a paper
+    /// that short is allowed, and not required. No model or page can lower the minimum that validation requires.
+    pub least_typed: Arc<Mutex<Option<usize>>>,
     /// What has failed apart from the wire, for the paper to name.
     pub warnings: Arc<Mutex<Vec<FetchFailure>>>,
 }

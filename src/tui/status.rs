@@ -13,6 +13,7 @@ pub fn status_of(runtime: &Runtime) -> Status {
         mode: runtime.mode,
         wire: runtime.backend.wire.name().into(),
         model: runtime.models.label(),
+        fallback: runtime.models.fallback().clone(),
         choices: choices.collect(),
     }
 }

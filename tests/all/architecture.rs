@@ -134,6 +134,18 @@ fn each_large_library_is_a_dependency_of_one_crate() {
 }
 
 #[test]
+fn only_the_choice_of_a_model_knows_the_rule_based_one() {
+    let asks = Regex::new(r#"(?:[=!]= |eq_ignore_ascii_case\()"builtin"|"builtin" =>|copydesk_rule_model"#).unwrap();
+    for (name, folder) in packages().into_iter().filter(|(name, _)| name != "rule-model") {
+        let manifest = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap();
+        assert_eq!(manifest.contains("copydesk-rule-model"), name == "copydesk", "{name}");
+        for (module, code) in modules(&folder) {
+            assert!(module == ["runtime", "models"] || !asks.is_match(&code), "{name}: {module:?}");
+        }
+    }
+}
+
+#[test]
 fn views_do_no_io_and_only_the_meter_calls_a_model() {
     for (name, folder) in packages() {
         for (module, code) in modules(&folder) {

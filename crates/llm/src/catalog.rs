@@ -169,7 +169,7 @@ impl Catalog {
     /// The built-in model costs nothing; the meter shows what its requests would cost on a real model.
     pub fn builtin_info(&self) -> ModelInfo {
         let price = self.builtin_priced_as.as_ref().and_then(|name| self.find(name).ok()?.entry.price);
-        ModelInfo { name: "builtin".into(), window: None, price, priced_as: self.builtin_priced_as.clone() }
+        ModelInfo { name: "builtin".into(), price, priced_as: self.builtin_priced_as.clone(), ..ModelInfo::default() }
     }
 
     /// The listed name and price of a model that is named as in a request: its provider may be left out, and a date

@@ -8,6 +8,6 @@ mod window;
 
 pub use catalog::{Catalog, ModelChoice};
 pub use metered::{MeteredModel, log_message, log_request};
-pub use model::{Model, ModelError, ModelInfo, StreamCallback, StreamEvent};
+pub use model::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback, StreamEvent};
 pub use providers::{check, connect};
 pub use window::WindowedModel;

@@ -42,6 +42,25 @@ pub struct ModelInfo {
     pub price: Option<Price>,
     /// Nothing is really charged: the price is that of the model named here.
     pub priced_as: Option<String>,
+    /// What it is called on screen, if its name would not say what it is.
+    pub label: Option<ModelLabel>,
+    /// It follows fixed rules or a script: no wording sways it, and asking again changes nothing.
+    pub is_scripted: bool,
+}
+
+/// A model's name for people.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ModelLabel {
+    pub full: &'static str,
+    /// For a narrow title bar.
+    pub short: &'static str,
+}
+
+impl ModelInfo {
+    /// Its label, or else its name.
+    pub fn shown(&self) -> &str {
+        self.label.map_or(&self.name, |label| label.full)
+    }
 }
 
 /// Why a call failed. Every message names the cause and the remedy, and none holds a key.

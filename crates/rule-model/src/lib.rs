@@ -11,5 +11,4 @@ mod planner;
 mod themes;
 mod writer;
 
-pub use model::{LABEL, RuleBasedModel};
-pub use planner::stories_asked_for;
+pub use model::RuleBasedModel;

@@ -3,18 +3,24 @@
 
 use async_trait::async_trait;
 use copydesk_context::{Message, Reply, Request, Role};
-use copydesk_llm::{Model, ModelError, ModelInfo, StreamCallback};
+use copydesk_llm::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback};
 use copydesk_memory::Embedder;
 
 use crate::{condense, external_sampling, planner, writer};
 
-/// How it is named wherever it shows.
-pub const LABEL: &str = "built-in editor (rules, no LLM)";
+const LABEL: ModelLabel = ModelLabel { full: "built-in editor (rules, no LLM)", short: "built-in (no LLM)" };
 
 /// A [`Model`] made of rules. It needs no key and no network.
 pub struct RuleBasedModel {
-    pub info: ModelInfo,
-    pub embedder: Embedder,
+    info: ModelInfo,
+    embedder: Embedder,
+}
+
+impl RuleBasedModel {
+    /// `info` gives its name, and the price at which its tokens are shown.
+    pub fn new(info: ModelInfo, embedder: Embedder) -> Self {
+        Self { info: ModelInfo { label: Some(LABEL), is_scripted: true, ..info }, embedder }
+    }
 }
 
 #[async_trait]

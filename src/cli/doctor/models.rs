@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use copydesk_llm::Catalog;
 use copydesk_news::Backend;
 use copydesk_platform::text::thousands;
-use copydesk_rule_model::LABEL;
 
 use super::problem::{Finding, Problem, Status};
 use crate::runtime::{Runtime, dry_run_peak};
@@ -19,9 +18,9 @@ pub async fn keys(runtime: &Runtime) -> Vec<Finding> {
     let names = [&settings.model].into_iter().chain(&settings.sampling_model).chain(&settings.review_model);
     let mut findings = Vec::new();
     for name in BTreeSet::from_iter(names) {
-        findings.push(match name.eq_ignore_ascii_case("builtin") {
-            true => Finding::ok("model", format!("{LABEL}{}", unused_keys(&runtime.backend))),
-            false => Problem::ModelRefused.unless("model", copydesk_llm::check(name, config, http).await),
+        findings.push(match runtime.models.keyless(name) {
+            Some(model) => Finding::ok("model", format!("{}{}", model.info().shown(), unused_keys(&runtime.backend))),
+            None => Problem::ModelRefused.unless("model", copydesk_llm::check(name, config, http).await),
         });
     }
     findings

@@ -83,9 +83,9 @@ impl Runtime {
 }
 
 impl SetupOptions {
-    /// The model, unless it is the built-in editor.
+    /// The model, unless it is the default one, which has no provider.
     fn provider(&self) -> Option<&str> {
-        self.model.as_deref().filter(|name| !name.eq_ignore_ascii_case("builtin"))
+        self.model.as_deref().filter(|name| !name.eq_ignore_ascii_case(&copydesk_platform::Settings::default().model))
     }
 
     fn key_variable(&self, config: &Config) -> Result<Option<String>> {

@@ -111,7 +111,8 @@ fn requirements(state: &ServerState, draft: &Edition) -> Result<Requirements> {
     let habit = preference_rules::plan(&backend.reader.preferences()?, &TimeOfDay::of(&backend.clock.now())).stories;
     // A revision has passed once, and the reader may cut it as short as they like.
     let revised = state.is_revision(&draft.id)?.then_some(1);
-    let limits = [revised, readable, cut, habit, backend.config.settings.stories, *state.asked_for.lock()];
+    let asked = state.asked_for.lock().or(*state.least_typed.lock());
+    let limits = [revised, readable, cut, habit, backend.config.settings.stories, asked];
     Ok(Requirements::of(draft.kind, limits.into_iter().flatten().min().unwrap_or(usize::MAX)))
 }
 

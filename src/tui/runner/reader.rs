@@ -10,7 +10,6 @@ use copydesk_news::reading_list::{ListedEntry, ListedSource, unfetched};
 use copydesk_news::sources::feeds::Feeds;
 use copydesk_paper::{Article, Edition, RankedStory, Story};
 use copydesk_platform::text::first_words;
-use copydesk_rule_model::LABEL;
 use copydesk_tui::state::{
     FrontPage, Input, NO_TAB, PageContent, PageItem, ReaderMsg, ReaderPage, ReaderTask, SourceItem, TabId,
 };
@@ -69,7 +68,7 @@ impl EffectRunner {
         self.spawner.spawn(async move {
             let runtime = match cancel.run_until_cancelled(connecting).await.flatten() {
                 // Unless `/model` has named another since.
-                Some(why) if runtime.models.label() == LABEL => runtime.without_model(&why),
+                Some(why) if runtime.models.label() == runtime.models.fallback().shown() => runtime.without_model(&why),
                 _ => runtime,
             };
             let new_log = || {

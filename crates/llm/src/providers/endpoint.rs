@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use copydesk_platform::text::one_line;
-use copydesk_platform::{Config, Env, HttpClient, redact_url, url_secrets};
+use copydesk_platform::{Config, Env, HttpClient, Settings, redact_url, url_secrets};
 use reqwest::{Method, RequestBuilder};
 use url::{Position, Url};
 
@@ -40,7 +40,7 @@ impl ModelEndpoint {
         let ResolvedModel { provider_name, provider, id, entry } = Catalog::load(config)?.find(name)?;
         let kind = provider.kind.unwrap_or_default();
         let configured = catalog::split(&config.settings.model).0;
-        let meant_for_us = configured == provider_name || configured == "builtin";
+        let meant_for_us = configured == provider_name || configured == Settings::default().model;
         let Some(url) = config.settings.model_url.as_ref().filter(|_| meant_for_us).or(provider.url.as_ref()) else {
             bail!(
                 "{provider_name} has no address: start with --model {provider_name}/{id} and COPYDESK_MODEL_URL set, \

@@ -45,7 +45,7 @@ const MAX_WAIT: Duration = Duration::from_secs(90);
 pub async fn connect(name: &str, config: &Config, http: &HttpClient) -> anyhow::Result<Arc<dyn Model>> {
     let endpoint = ModelEndpoint::new(name, config, http)?;
     let window = local::window(&endpoint).await.or(endpoint.entry.window);
-    let info = ModelInfo { name: endpoint.name.clone(), window, price: endpoint.entry.price, priced_as: None };
+    let info = ModelInfo { name: endpoint.name.clone(), window, price: endpoint.entry.price, ..ModelInfo::default() };
     let api =
         endpoint.entry.api.unwrap_or(if endpoint.kind == ProviderKind::Anthropic { Api::Messages } else { Api::Chat });
     Ok(Arc::new(ProviderModel {

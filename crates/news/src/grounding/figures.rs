@@ -43,6 +43,11 @@ pub struct Figure {
     currency: Option<char>,
 }
 
+/// The value of each number in `text`, whether in digits or in words.
+pub fn numbers(text: &str) -> impl Iterator<Item = f64> {
+    NUMBER.captures_iter(text).map(|found| number(&found) * scale(&found))
+}
+
 /// Every figure that a source can be said to state.
 pub fn stated(source: &str) -> Vec<Figure> {
     let found: Vec<_> = NUMBER.captures_iter(source).collect();

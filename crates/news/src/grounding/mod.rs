@@ -10,6 +10,7 @@ mod source_index;
 mod tests;
 
 pub use error::GroundingError;
+pub use figures::numbers;
 
 use copydesk_memory::is_stop_word;
 use copydesk_paper::{Story, SummaryDepth};

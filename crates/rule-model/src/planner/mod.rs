@@ -44,11 +44,6 @@ pub fn next_message(request: &Request, embedder: &Embedder, info: &ModelInfo) ->
     Message { is_error: refusals.iter().any(|refusal| reply.text.contains(refusal)), ..reply }
 }
 
-/// How many stories a user's message asks for, if it says.
-pub fn stories_asked_for(message: &str) -> Option<usize> {
-    Plan::read(message).stories
-}
-
 /// Plays whichever agent the tools on offer belong to.
 fn respond(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     if let Some(summary) = answers::conversation_summary(transcript) {
@@ -78,7 +73,7 @@ fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     let mut clauses = Vec::new();
     for clause in Router::new(groups, transcript.embedder).clauses(transcript.task) {
         let counts = clause.intent == Intent::Count && paper::latest(transcript).is_none();
-        if clause.intent.makes_paper() || counts && stories_asked_for(&clause.text).is_some() {
+        if clause.intent.makes_paper() || counts && Plan::read(&clause.text).stories.is_some() {
             return make_paper(transcript, &clause);
         }
         clauses.push(clause);

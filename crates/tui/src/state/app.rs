@@ -7,7 +7,6 @@ use std::time::Duration;
 use copydesk_context::{Job, Log, TraceState};
 use copydesk_memory::EmbedState;
 use copydesk_platform::Shipped;
-use copydesk_rule_model::LABEL;
 use copydesk_session::lesson::{FinishedRuns, Lesson, ModelKind, StepView};
 use copydesk_session::{Redactor, SessionConfig};
 use ratatui::layout::Rect;
@@ -206,12 +205,12 @@ impl LessonState {
     pub fn setting(&self) -> (&str, &str) {
         match self.source {
             RunSource::Own => (&self.own.0.wire, &self.own.0.model),
-            RunSource::Fallback => ("sample", LABEL),
+            RunSource::Fallback => ("sample", self.own.0.fallback.shown()),
         }
     }
 
     pub fn can_fall_back(&self) -> bool {
-        self.setting() != ("sample", LABEL)
+        self.setting() != ("sample", self.own.0.fallback.shown())
     }
 
     /// The replay is covered by the step's slide, frames or form.

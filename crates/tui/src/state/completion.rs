@@ -50,7 +50,7 @@ pub fn completions(app: &App) -> Vec<Completion> {
 fn arguments(app: &App, name: &str) -> Vec<String> {
     let words = match name {
         "/model" => {
-            return ["builtin".into()]
+            return [app.status.fallback.name.clone()]
                 .into_iter()
                 .chain(app.status.choices.iter().map(|choice| choice.0.clone()))
                 .collect();

@@ -1,5 +1,6 @@
 //! The mode, wire and model that are in use.
 
+use copydesk_llm::ModelInfo;
 use copydesk_session::Mode;
 
 /// What the title bar shows.
@@ -8,6 +9,15 @@ pub struct Status {
     pub mode: Mode,
     pub wire: String,
     pub model: String,
+    /// The model that needs no key.
+    pub fallback: ModelInfo,
     /// The models that `/model` offers: each name, the variable that holds its key, and whether that is set.
     pub choices: Vec<(String, Option<String>, bool)>,
+}
+
+impl Status {
+    /// A description of the models in use, for a narrow title bar.
+    pub fn shortened(&self, models: &str) -> String {
+        self.fallback.label.map_or(models.into(), |label| models.replace(label.full, label.short))
+    }
 }

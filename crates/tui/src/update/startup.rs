@@ -35,8 +35,13 @@ impl App {
     pub fn replaying(log: Log, config: &Config) -> Result<Self> {
         let whole = TraceState::of(&log.events_from(0));
         let run = whole.run.unwrap_or_default().0;
-        let status =
-            Status { mode: Mode::Workshop, wire: run.wire.clone(), model: run.model.clone(), choices: Vec::new() };
+        let status = Status {
+            mode: Mode::Workshop,
+            wire: run.wire.clone(),
+            model: run.model.clone(),
+            fallback: Default::default(),
+            choices: Vec::new(),
+        };
         let mut app = Self { replaying: true, typing: false, focus: Pane::Trace, ..Self::bare(status, config) };
         app.recording_has_paper = whole.artifact.is_some();
         let title = run.title.strip_prefix(&format!("{} ", run.session)).unwrap_or(&run.title);

@@ -1,7 +1,6 @@
 //! The title bar, which says where you are, and the footer, which says what you can do there.
 
 use copydesk_memory::EmbedState;
-use copydesk_rule_model::LABEL;
 use copydesk_session::Mode;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -35,7 +34,7 @@ pub fn title(frame: &mut Frame, area: Rect, app: &App) {
     };
     let wire = clipped(&app.status.wire, 24);
     let model = &app.status.model;
-    let brief_model = model.replace(LABEL, "built-in (no LLM)");
+    let brief_model = app.status.shortened(model);
     let forms = [
         format!("{mode} · {wire}{} · {model}", if app.trace().imported().is_some() { "" } else { " wire" }),
         format!("{mode} · {wire} · {brief_model}"),

@@ -2,7 +2,6 @@
 
 use copydesk_context::{ChatLine, Speaker};
 use copydesk_memory::EmbedState;
-use copydesk_rule_model::LABEL;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -66,7 +65,7 @@ fn welcome(app: &App) -> String {
         .choices
         .iter()
         .find_map(|(name, variable, has_key)| Some((name, variable.as_ref().filter(|_| *has_key)?)));
-    if let Some((name, variable)) = key_found.filter(|_| app.status.model == LABEL) {
+    if let Some((name, variable)) = key_found.filter(|_| app.status.model == app.status.fallback.shown()) {
         text += &format!("\n\n{variable} is set. `/model {name}` would use it.");
     }
     if let EmbedState::Unavailable(why) = &app.embedding {

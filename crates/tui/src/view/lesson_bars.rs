@@ -1,7 +1,6 @@
 //! A lesson's title bar and footer. The title names the wire and the model, so that the built-in editor is never taken
 //! for an LLM.
 
-use copydesk_rule_model::LABEL;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -21,7 +20,7 @@ pub fn draw(frame: &mut Frame, title: Rect, footer: Rect, app: &App) {
         left.push_span(format!("  {} of {}", state.step + 1, state.lesson.steps.len()));
         let (wire, model) = state.setting();
         let room = width.saturating_sub(left.width() + 2);
-        let short = model.replace(LABEL, "built-in (no LLM)");
+        let short = state.own.0.shortened(model);
         let forms = [format!("{wire} wire · {model}"), format!("{wire} wire · {short}"), short];
         let right = forms.iter().find(|form| cells(form) <= room).unwrap_or(&forms[2]);
         frame.render_widget(Line::raw(clipped(right, room) + " ").right_aligned(), title);

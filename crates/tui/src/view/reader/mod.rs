@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use copydesk_context::{NodeStatus, TraceState};
 use copydesk_paper::Edition;
-use copydesk_rule_model::LABEL;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
@@ -148,7 +147,7 @@ pub fn title(frame: &mut Frame, area: Rect, app: &App) {
         Span::styled(clipped(&page.title, width / 2), app.theme.strong),
         Span::raw(place),
     ]);
-    let forms = [app.status.model.clone(), app.status.model.replace(LABEL, "built-in (no LLM)")];
+    let forms = [app.status.model.clone(), app.status.shortened(&app.status.model)];
     let forms = forms.map(|model| format!("daily · {} ", clipped(&model, 60)));
     if let Some(right) = forms.into_iter().find(|right| left.width() + cells(right) + 2 <= width) {
         frame.render_widget(Line::raw(right).right_aligned(), area);
