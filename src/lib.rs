@@ -7,6 +7,7 @@ mod agent;
 mod cli;
 mod daily;
 mod export;
+mod mail;
 mod proxy;
 mod runtime;
 mod servers;

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
-use copydesk_context::{Reply, ToolCall};
+use copydesk_context::{Message, Reply, ToolCall};
 use copydesk_mcp::{AvailableTool, parse_arguments};
 
 /// How often in a row a model is corrected.
@@ -14,7 +14,7 @@ const MAX_CORRECTIONS: usize = 2;
 const MAX_SAME_CALL: usize = 3;
 
 /// Given the model's answer and its tools, says what is left to do, or `None` if the job is done.
-pub type Goal<'a> = &'a (dyn Fn(&str, &[AvailableTool]) -> Option<String> + Sync);
+pub type Goal<'a> = &'a (dyn Fn(&Message, &[AvailableTool]) -> Option<String> + Sync);
 
 /// The mistakes of one run so far.
 #[derive(Default)]
@@ -33,7 +33,8 @@ impl Corrections {
     }
 
     /// For a reply with no tool call: what to tell the model, or `None` if the reply ends the run.
-    pub fn check_answer(&mut self, answer: &str, available: &[AvailableTool], goal: Goal) -> Result<Option<String>> {
+    pub fn check_answer(&mut self, reply: &Message, available: &[AvailableTool], goal: Goal) -> Result<Option<String>> {
+        let answer = &reply.text;
         self.early_stops += 1;
         let may_correct = self.early_stops <= MAX_CORRECTIONS;
         if let Some(tool) = available.iter().map(|tool| &tool.spec.name).find(|name| is_call_as_text(answer, name)) {
@@ -44,7 +45,7 @@ impl Corrections {
             );
             return Ok(Some(format!("You wrote your call of {tool} as text, so it was not run. Make it a tool call.")));
         }
-        let left_to_do = goal(answer, available);
+        let left_to_do = goal(reply, available);
         if answer.trim().is_empty() {
             ensure!(may_correct, "The model keeps answering nothing. Try again, or choose another model.");
             return Ok(Some(left_to_do.unwrap_or("Your reply was empty. Call a tool, or answer in words.".into())));

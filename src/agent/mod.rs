@@ -63,7 +63,7 @@ impl Agent {
             self.conversation.push(reply.message.clone());
 
             if reply.message.calls.is_empty() {
-                match corrections.check_answer(&reply.message.text, &available, goal)? {
+                match corrections.check_answer(&reply.message, &available, goal)? {
                     Some(correction) => self.correct(correction, span),
                     None => return Ok(reply.message.text),
                 }

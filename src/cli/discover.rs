@@ -1,9 +1,9 @@
 //! `copydesk discover`: fetch, store, merge and rank, without making a paper.
 
 use anyhow::Result;
+use copydesk_backend::{Backend, DiscoverOptions};
 use copydesk_memory::Language;
 use copydesk_news::sources::feeds;
-use copydesk_news::{Backend, DiscoverOptions};
 use copydesk_paper::RankedStory;
 use copydesk_platform::Config;
 use serde_json::json;

@@ -1,9 +1,9 @@
 //! `copydesk list`: Hacker News's front page and every feed's entries, with what is unread.
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Backend;
+use copydesk_backend::reading_list::{ListedEntry, ListedSource};
 use copydesk_memory::Embedder;
-use copydesk_news::Backend;
-use copydesk_news::reading_list::{ListedEntry, ListedSource};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, HttpClient};
 use serde_json::json;

@@ -33,10 +33,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use copydesk_news::mail::send_once::MaybeSent;
 use copydesk_platform::Config;
 
 use crate::daily::Unmailed;
+use crate::mail::send_once::MaybeSent;
 use crate::runtime::ScratchFolder;
 use crate::shipped::SHIPPED;
 

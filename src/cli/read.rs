@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use copydesk_memory::{Embedder, Language};
 use copydesk_news::extract::{ExtractedPage, PageBody};
 use copydesk_news::sources::{Wire, feeds};
-use copydesk_news::writing::extractive::summarise;
+use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{SummaryDepth, TextAvailability, with_description};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, HttpClient, without_credentials};

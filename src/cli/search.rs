@@ -1,8 +1,8 @@
 //! `copydesk search`: the archive and the reading list, by meaning and by words.
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Backend;
 use copydesk_memory::{Hit, Query};
-use copydesk_news::Backend;
 use copydesk_platform::Config;
 use serde_json::json;
 

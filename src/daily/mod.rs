@@ -13,14 +13,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use copydesk_context::{Log, NodeStatus};
-use copydesk_news::mail::Mailer;
-use copydesk_news::mail::send_once::{SendOutcome, send_once};
 use copydesk_news::render::html;
 use copydesk_paper::{DraftSnapshot, Edition, EditionKind, FetchFailure, published};
 use copydesk_session::SessionConfig;
 use jiff::ZonedDateTime;
 use tokio_util::sync::CancellationToken;
 
+use crate::mail::Mailer;
+use crate::mail::send_once::{SendOutcome, send_once};
 use crate::runtime::Runtime;
 
 /// The archive's note of why the last unattended run failed. The app shows it at start.

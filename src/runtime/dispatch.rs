@@ -1,7 +1,7 @@
 //! Carries out a user command. Most become a user message for the agent; the rest go straight to a server or a store.
 
 use anyhow::{Context, Result, bail};
-use copydesk_context::{Caller, Elicitation, ElicitationResult, Span, ToolCall};
+use copydesk_context::{Caller, Elicitation, ElicitationResult, Message, Span, ToolCall};
 use copydesk_llm::ModelError;
 use copydesk_mcp::{AvailablePrompt, AvailableTool, Host, PromptArguments, ToolResult};
 use copydesk_news::{grounding, preference_rules};
@@ -66,7 +66,7 @@ impl Session {
         if !wants_paper || model.model.info().is_scripted {
             return agent.run(&user_message, &model, span).await.map(drop);
         }
-        let goal = |_: &str, available: &[AvailableTool]| paper_goal::left_to_do(&span.log, available);
+        let goal = |_: &Message, available: &[AvailableTool]| paper_goal::left_to_do(&span.log, available);
         agent.run_to_goal(&user_message, &goal, &model, span).await.map(drop)
     }
 

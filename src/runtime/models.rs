@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use copydesk_backend::Backend;
 use copydesk_context::Caller;
 use copydesk_llm::{Catalog, Model, ModelInfo, WindowedModel};
-use copydesk_news::Backend;
 use copydesk_rule_model::RuleBasedModel;
 use parking_lot::RwLock;
 

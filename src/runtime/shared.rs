@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use copydesk_backend::Backend;
 use copydesk_context::{Caller, count_text};
 use copydesk_llm::MeteredModel;
 use copydesk_memory::{Archive, Embedder, ReaderProfile, ToolSearch};
+use copydesk_news::preference_rules;
 use copydesk_news::sources::Wire;
-use copydesk_news::writing::extractive::summarise;
-use copydesk_news::{Backend, preference_rules};
+use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{Edition, FetchFailure, Story, SummaryDepth};
 use copydesk_platform::{Clock, Config, HttpClient, Settings, Source};
 use copydesk_session::Mode;

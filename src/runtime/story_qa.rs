@@ -2,14 +2,14 @@
 //! must pass the grounding check, and the reader is always shown the passages.
 
 use anyhow::{Context, Result, ensure};
+use copydesk_backend::Backend;
 use copydesk_context::{Caller, Span};
-use copydesk_news::Backend;
 use copydesk_news::render::view::PaperView;
 use copydesk_news::text::passages;
 use copydesk_news::text::passages::Passage;
-use copydesk_news::writing::generate;
-use copydesk_news::writing::prompts::{WritingPrompt, WritingTask};
 use copydesk_paper::{Story, TextAvailability};
+use copydesk_writing::generate;
+use copydesk_writing::prompts::{WritingPrompt, WritingTask};
 
 use super::session::Session;
 use crate::servers::request_for;

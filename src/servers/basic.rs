@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, Server, Tool, ToolOutput};
+use copydesk_news::grounding;
 use copydesk_news::sources::{HnList, Wire};
 use copydesk_news::text::delimit::fence;
-use copydesk_news::writing::Summary;
-use copydesk_news::writing::extractive::summarise;
-use copydesk_news::{Backend, grounding};
+use copydesk_news::text::extractive::summarise;
+use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{EditionKind, FetchFailure, Headline, Placement, Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::one_line;
 use parking_lot::Mutex;

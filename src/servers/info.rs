@@ -2,8 +2,8 @@
 //! of the conversation, so each is cut to what an answer needs, and says when it left something out.
 
 use anyhow::Result;
+use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, NoArguments, Resource, Server, Tool};
-use copydesk_news::Backend;
 use copydesk_platform::text::{count, first_words, one_line};
 use copydesk_services::headlines::{GoogleNewsItem, headlines};
 use copydesk_services::search::WebResult;

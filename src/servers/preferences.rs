@@ -1,11 +1,11 @@
 //! `preference-tools`: the reader's interests and habits. In Session 3 only the reviewer can reach it.
 
 use anyhow::{Context, Result, ensure};
+use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, NoArguments, Server, Tool};
-use copydesk_news::preference_rules::preference_line;
-use copydesk_news::{Backend, preference_rules};
+use copydesk_news::preference_rules;
 use copydesk_paper::{Preference, PreferenceKind, SummaryDepth, TimeOfDay};
-use copydesk_platform::text::{count, one_line};
+use copydesk_platform::text::{count, label, one_line};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -117,4 +117,10 @@ async fn remove(state: ServerState, _: CallContext, RemoveArgs { preference }: R
         found.with_context(|| format!("no preference is exactly \"{preference}\"; list them, and give its number"))?;
     reader.remove_preference(found.id)?;
     Ok(format!("Removed {}", preference_line(&found)))
+}
+
+/// `#3 [habit, morning, brief] Keep it short`
+fn preference_line(Preference { id, content, kind, time, depth }: &Preference) -> String {
+    let labels: Vec<_> = [Some(label(kind)), time.map(label), depth.map(label)].into_iter().flatten().collect();
+    format!("#{id} [{}] {content}", labels.join(", "))
 }

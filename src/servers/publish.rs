@@ -3,16 +3,16 @@
 use anyhow::{Result, ensure};
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_memory::{Language, stems};
-use copydesk_news::mail::Mailer;
-use copydesk_news::mail::send_once::{SendOutcome, send_once};
 use copydesk_news::render::html;
-use copydesk_news::writing::Summary;
+use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{Article, DraftSnapshot, Edition, EditionKind, FetchFailure, Story, SummaryDepth};
 use copydesk_platform::text::{count, first_words, label, one_line, word_count};
 use copydesk_session::Mode;
 use serde_json::json;
 
 use super::state::{ServerState, confirm};
+use crate::mail::Mailer;
+use crate::mail::send_once::{SendOutcome, send_once};
 
 /// Titles come from a model, and print in large type.
 const MAX_HEADING_WORDS: usize = 20;

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use copydesk_backend::Backend;
 use copydesk_context::{Elicitation, ElicitationResult, Message, Request, Role};
 use copydesk_llm::MeteredModel;
 use copydesk_mcp::{CallContext, ToolOutput};
-use copydesk_news::Backend;
-use copydesk_news::preference_rules::Fix;
-use copydesk_news::writing::prompts::WritingPrompt;
-use copydesk_paper::{DraftSnapshot, Edition, FetchFailure, Story};
+use copydesk_paper::{DraftSnapshot, Edition, FetchFailure, Fix, Story};
 use copydesk_session::Mode;
+use copydesk_writing::prompts::WritingPrompt;
 use futures::future::join_all;
 use parking_lot::Mutex;
 
@@ -83,7 +82,7 @@ impl ServerState {
 
     /// Every fix that the reviewer has asked of this draft.
     pub fn fixes(&self, id: &str) -> Result<Vec<Fix>> {
-        Ok(self.backend.archive.verdicts(id)?.iter().flat_map(|verdict| Fix::find_all(&verdict.text)).collect())
+        Ok(self.backend.archive.verdicts(id)?.into_iter().flat_map(|verdict| verdict.fixes).collect())
     }
 
     /// Changes a draft. The model is told what `change` returns, and the host gets the draft as an artifact.

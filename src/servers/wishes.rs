@@ -2,8 +2,8 @@
 //! ranked by them, but a model may choose otherwise, and Session 1 does not use discovery at all.
 
 use anyhow::Result;
-use copydesk_news::writing::extractive::summarise;
-use copydesk_news::{Backend, DiscoverOptions};
+use copydesk_backend::{Backend, DiscoverOptions};
+use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{Article, Edition, EditionKind, Element, ElementKind, ElementPosition, RankedStory, Story};
 use copydesk_platform::text::count;
 use jiff::SignedDuration;

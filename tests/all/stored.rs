@@ -30,6 +30,12 @@ fn json_in(home: &Home, name: &str) -> Value {
 }
 
 #[test]
+fn a_stored_verdict_opens_with_its_fixes() {
+    let stored: Value = serde_json::from_slice(&std::fs::read(fixtures().join("0.3.0/verdict.json")).unwrap()).unwrap();
+    assert_eq!(json!(serde_json::from_value::<copydesk_memory::ReviewVerdict>(stored.clone()).unwrap()), stored);
+}
+
+#[test]
 fn the_home_of_each_release_opens_whole() {
     for (version, preferences) in [("0.1.0", "1 preference"), ("0.2.0", "5 preferences")] {
         let home = home_of(version);

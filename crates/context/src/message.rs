@@ -49,6 +49,10 @@ pub struct Message {
     /// In a logged request: it was sent as one message with the one before it, since speakers must take turns.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
+    /// What the text says, as a value for code to read, such as a result's `structuredContent`. It is logged, but
+    /// neither sent to a provider nor counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured: Option<Value>,
     /// What a provider wants back unchanged, such as signed thinking. Only that provider reads it.
     #[serde(rename = "opaque", skip_serializing_if = "Option::is_none")]
     pub provider_data: Option<Value>,
@@ -91,6 +95,11 @@ impl Message {
     pub fn resource_text(&self) -> &str {
         let inside = self.text.split_once('\n').and_then(|(_, rest)| rest.strip_suffix("\n</resource>"));
         inside.unwrap_or(&self.text)
+    }
+
+    /// The structured value, if it has the shape of a `T`.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(self.structured.as_ref()?).ok()
     }
 
     /// What a tool answered, or why it failed.

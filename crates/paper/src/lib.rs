@@ -8,6 +8,7 @@ mod race;
 mod snapshot;
 mod story;
 pub mod validate;
+mod verdict;
 
 pub use edition::{
     Article, Badge, Edition, EditionKind, Element, ElementKind, ElementPosition, Layout, MAX_STORIES, Notice,
@@ -20,3 +21,4 @@ pub use snapshot::{DRAFT_ID_ARGUMENT, DraftSnapshot, published};
 pub use story::{
     DESCRIPTION_LABEL, FetchFailure, Headline, Link, RankedStory, Story, TextAvailability, host, with_description,
 };
+pub use verdict::{Fix, Verdict};

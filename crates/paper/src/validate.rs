@@ -4,6 +4,7 @@ use copydesk_platform::text::count;
 
 use crate::edition::{Edition, EditionKind};
 use crate::story::TextAvailability;
+use crate::verdict::{Fix, Verdict};
 
 /// The fewest stories, and minutes of reading, that a draft must have.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +29,7 @@ impl Requirements {
         Self { stories: self.stories.max(stories.unwrap_or(0)), minutes: self.minutes.max(minutes.unwrap_or(0)) }
     }
 
-    pub fn problems(self, draft: &Edition) -> Vec<String> {
+    pub fn check(self, draft: &Edition) -> Verdict {
         let mut problems = Vec::new();
         let held = draft.articles().count();
         if held < self.stories {
@@ -47,6 +48,7 @@ impl Requirements {
                 self.minutes
             ));
         }
-        problems
+        let fixes = Vec::from_iter((held < self.stories).then_some(Fix::GrowTo(self.stories)));
+        Verdict { approved: problems.is_empty(), reasons: problems.join(" "), fixes, ..Verdict::default() }
     }
 }

@@ -2,13 +2,12 @@
 //! sampling requests by extraction, and a reviewer checks habits. It is deterministic, and holds no canned result.
 //!
 //! Only the imitation of a model is here. Prompts, the grounding check and extraction serve real models too, and are
-//! in `copydesk-news`.
+//! in `copydesk-writing` and `copydesk-news`.
 
 mod condense;
-mod external_sampling;
 mod model;
 mod planner;
+mod sampling;
 mod themes;
-mod writer;
 
 pub use model::RuleBasedModel;

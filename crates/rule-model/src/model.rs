@@ -6,7 +6,7 @@ use copydesk_context::{Message, Reply, Request, Role};
 use copydesk_llm::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback};
 use copydesk_memory::Embedder;
 
-use crate::{condense, external_sampling, planner, writer};
+use crate::{condense, planner, sampling};
 
 const LABEL: ModelLabel = ModelLabel { full: "built-in editor (rules, no LLM)", short: "built-in (no LLM)" };
 
@@ -33,13 +33,11 @@ impl Model for RuleBasedModel {
         let request = request.clone();
         let embedder = self.embedder.clone();
         let info = self.info.clone();
-        let respond = move || match condense::answer(&request, &embedder)
-            .or_else(|| writer::answer(&request, &embedder))
-            .or_else(|| external_sampling::answer(&request, &embedder))
-        {
-            Some(text) => Message::new(Role::Assistant, text),
-            None => planner::next_message(&request, &embedder, &info),
-        };
+        let respond =
+            move || match condense::answer(&request, &embedder).or_else(|| sampling::answer(&request, &embedder)) {
+                Some(text) => Message::new(Role::Assistant, text),
+                None => planner::next_message(&request, &embedder, &info),
+            };
         let message =
             tokio::task::spawn_blocking(respond).await.map_err(|error| ModelError::Failed(error.to_string()))?;
         Ok(Reply { message, usage: None, truncated: false })

@@ -3,7 +3,7 @@
 
 use copydesk_memory::{Embedder, cosine};
 use copydesk_news::text::words::{Terms, terms, words};
-use copydesk_news::writing::EVERYDAY;
+use copydesk_writing::EVERYDAY;
 
 /// How alike, on average, a headline must be to a theme's members to join them.
 const BELONGS: f32 = 0.2;

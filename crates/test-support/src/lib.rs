@@ -8,5 +8,6 @@ pub mod provider;
 pub mod services;
 pub mod smtp;
 pub mod stories;
+pub mod web;
 
 pub use config::{config, default_config, shipped, templates};

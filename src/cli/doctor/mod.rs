@@ -11,15 +11,15 @@ use std::sync::Arc;
 use anyhow::{Error, Result, anyhow};
 use copydesk_context::Log;
 use copydesk_memory::EmbedState;
-use copydesk_news::mail::Mailer;
 use copydesk_platform::text::{count, label, one_line};
 use copydesk_platform::{Config, Env};
 use copydesk_session::{ServerStatus, SessionConfig};
+use problem::{Finding, Problem, Status};
 use serde_json::json;
 
 use super::{output, progress};
+use crate::mail::Mailer;
 use crate::runtime::{AutoCancel, Runtime, Session, stop_signal};
-use problem::{Finding, Problem, Status};
 
 #[derive(clap::Args)]
 pub struct Args {

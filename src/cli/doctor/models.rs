@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use copydesk_backend::Backend;
 use copydesk_llm::Catalog;
-use copydesk_news::Backend;
 use copydesk_platform::text::thousands;
 
 use super::problem::{Finding, Problem, Status};

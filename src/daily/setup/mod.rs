@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use copydesk_llm::Catalog;
-use copydesk_news::mail::Mailer;
 use copydesk_news::preference_rules;
 use copydesk_news::sources::feeds::Feeds;
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, Settings, files, redact_url};
 
+use crate::mail::Mailer;
 use crate::runtime::Runtime;
 
 /// What the reader asks for. Whatever is left out stays as it is. It holds secrets, and so has no `Debug`.

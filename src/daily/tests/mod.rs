@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use copydesk_context::ElicitationResult;
 use copydesk_memory::{Archive, Mark, Query, canonical_url};
-use copydesk_news::mail::send_once::MaybeSent;
 use copydesk_paper::{Preference, PreferenceKind, Story};
 use copydesk_platform::{Config, Retention, Settings, Source};
 use copydesk_session::SessionConfig;
@@ -19,6 +18,7 @@ use wiremock::{Mock, ResponseTemplate};
 
 use super::fixture::{DailyFixture, SUBJECTS};
 use super::{BriefOptions, LAST_FAILURE, Unmailed};
+use crate::mail::send_once::MaybeSent;
 use crate::runtime::Runtime;
 use crate::runtime::harness::{Harness, ScriptedElicitor, TraceQueries, yes};
 use crate::shipped::SHIPPED;

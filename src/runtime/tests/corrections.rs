@@ -80,6 +80,16 @@ async fn the_agent_is_told_the_verdict_that_is_stored() {
 }
 
 #[tokio::test]
+async fn a_denial_in_prose_stands_and_its_fixes_are_asked_for_as_json() {
+    let fixes = FakeReply::text("{\"approved\": true, \"fixes\": [{\"cut_to\": 2}]}");
+    let script = [FakeReply::text("DENIED. Far too long."), fixes, FakeReply::text("APPROVED.")];
+    let (harness, _fake) = under(Caller::SubAgent, script).await;
+    let trace = harness.run("3", "/brief").await;
+    assert_eq!(trace.results_of("chat"), ["DENIED. Far too long.", "APPROVED."]);
+    assert_eq!(trace.paper().articles().count(), 2);
+}
+
+#[tokio::test]
 async fn a_reviewer_file_beside_a_session_is_used_and_its_mistakes_are_named() {
     let (harness, fake) = under(Caller::SubAgent, [FakeReply::text("APPROVED.")]).await;
     let run = async |harness: &Harness, reviewer: &str| {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use copydesk_backend::Backend;
 use copydesk_memory::{Vector, cosine, stems};
-use copydesk_news::Backend;
 use copydesk_platform::text::first_words;
 use copydesk_services::github::{Issue, IssueState};
 

@@ -10,8 +10,9 @@ mod triage;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use backlog::Backlog;
+use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, Server, Tool};
-use copydesk_news::Backend;
 use copydesk_platform::text::{count, one_line};
 use copydesk_services::github;
 use copydesk_services::github::{Issues, MAX_ISSUES};
@@ -21,7 +22,6 @@ use serde_json::json;
 
 use super::state::{ServerState, bounded, confirm};
 use crate::agent::SubAgent;
-use backlog::Backlog;
 
 /// The project that needs no network.
 pub const SAMPLE: &str = "sample";

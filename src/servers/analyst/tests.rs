@@ -1,5 +1,5 @@
+use copydesk_backend::Backend;
 use copydesk_memory::Embedder;
-use copydesk_news::Backend;
 use copydesk_services::github;
 use copydesk_services::github::Issue;
 use serde_json::{Value, json};

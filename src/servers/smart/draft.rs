@@ -1,14 +1,13 @@
 //! Filling a draft. The summaries are written by sampling, so no article enters the agent's context.
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_memory::Relation;
-use copydesk_news::Backend;
-use copydesk_news::preference_rules::Fix;
-use copydesk_news::writing::Summary;
-use copydesk_news::writing::generate::summaries;
-use copydesk_paper::{Article, Edition, EditionKind, ElementPosition, Link, Placement, Story, SummaryDepth};
+use copydesk_news::text::summary_format::Summary;
+use copydesk_paper::{Article, Edition, EditionKind, ElementPosition, Fix, Link, Placement, Story, SummaryDepth};
 use copydesk_platform::text::count;
+use copydesk_writing::generate::summaries;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_news::grounding;
 use copydesk_news::text::sentences::split;
-use copydesk_news::writing::generate::prose;
-use copydesk_news::writing::prompts::{Angle, WritingTask};
 use copydesk_paper::{Element, ElementKind, ElementPosition, Story};
 use copydesk_platform::text::{label, word_count};
+use copydesk_writing::generate::prose;
+use copydesk_writing::prompts::{Angle, WritingTask};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

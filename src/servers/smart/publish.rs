@@ -5,10 +5,9 @@ use copydesk_context::{Elicitation, ElicitationResult};
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_memory::draft_hash;
 use copydesk_news::preference_rules;
-use copydesk_news::preference_rules::Fix;
 use copydesk_news::render::plain_text;
-use copydesk_paper::validate::Requirements;
 use copydesk_paper::{DraftSnapshot, Edition, TimeOfDay};
+use copydesk_paper::{Fix, validate::Requirements};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -62,10 +61,10 @@ pub struct ValidateArgs {
     min_articles: Option<usize>,
 }
 
-pub async fn validate(state: ServerState, _: CallContext, validate: ValidateArgs) -> Result<String> {
+pub async fn validate(state: ServerState, _: CallContext, validate: ValidateArgs) -> Result<ToolOutput> {
     let draft = state.draft(&validate.newspaper_id)?;
-    check(requirements(&state, &draft)?.raised(validate.min_articles, validate.min_reading_time), &draft)?;
-    Ok(format!("Valid: {}.", size(&draft)))
+    let requirements = requirements(&state, &draft)?.raised(validate.min_articles, validate.min_reading_time);
+    Ok(refusal(requirements, &draft).unwrap_or_else(|| format!("Valid: {}.", size(&draft)).into()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -82,7 +81,9 @@ pub async fn publish(
     let mut draft = state.draft(&newspaper_id)?;
     // One that is already out has passed; publishing it again is how it is mailed later.
     if state.backend.archive.edition(&newspaper_id)?.is_none() {
-        check(requirements(&state, &draft)?, &draft)?;
+        if let Some(refusal) = refusal(requirements(&state, &draft)?, &draft) {
+            return Ok(refusal);
+        }
         if state.publish_policy == PublishPolicy::Review
             && let Some(denial) = denial(&state, &call, &mut draft).await?
         {
@@ -92,11 +93,10 @@ pub async fn publish(
     state.publish(&call, draft, delivery_method.unwrap_or_default()).await
 }
 
-fn check(requirements: Requirements, draft: &Edition) -> Result<()> {
-    match requirements.problems(draft) {
-        problems if problems.is_empty() => Ok(()),
-        problems => bail!("not valid. {}", problems.join(" ")),
-    }
+/// The result for a draft that falls short of the requirements.
+fn refusal(requirements: Requirements, draft: &Edition) -> Option<ToolOutput> {
+    let verdict = Some(requirements.check(draft)).filter(|verdict| !verdict.approved)?;
+    Some(ToolOutput::failure(format!("not valid. {}", verdict.reasons)).with_structured(&verdict))
 }
 
 /// The usual requirements, but never more stories than could be read, or than the reader wants.
@@ -124,11 +124,9 @@ async fn denial(state: &ServerState, call: &CallContext, draft: &mut Edition) ->
     let denials = verdicts.iter().filter(|verdict| !verdict.approved).count();
     let last = match verdicts.last() {
         Some(last) if last.approved && last.hash == hash => return Ok(None),
-        Some(last) if denials >= 2 && last.hash == hash && asks_only_for_more(&last.text) => {
+        Some(last) if denials >= 2 && last.hash == hash && asks_only_for_more(&last.fixes) => {
             // The daily paper notes its unmet wishes whatever the session.
-            let fixes = Fix::find_all(&last.text)
-                .into_iter()
-                .filter(|fix| !(state.backend.is_daily && matches!(fix, Fix::Add(_))));
+            let fixes = last.fixes.iter().filter(|fix| !(state.backend.is_daily && matches!(fix, Fix::Add(_))));
             add_notes(draft, &fixes.map(|fix| format!("Today's stories gave no way to {fix}.")).collect::<Vec<_>>());
             return Ok(None);
         }
@@ -155,7 +153,6 @@ async fn denial(state: &ServerState, call: &CallContext, draft: &mut Edition) ->
     })))
 }
 
-fn asks_only_for_more(verdict: &str) -> bool {
-    let fixes = Fix::find_all(verdict);
+fn asks_only_for_more(fixes: &[Fix]) -> bool {
     !fixes.is_empty() && fixes.iter().all(|fix| matches!(fix, Fix::Add(_) | Fix::GrowTo(_)))
 }

@@ -1,10 +1,10 @@
 //! Finding stories. The text stays here; the model gets IDs and titles.
 
 use anyhow::{Result, ensure};
+use copydesk_backend::{Backend, DiscoverOptions};
 use copydesk_mcp::CallContext;
 use copydesk_memory::{Hit, Query, Relation, stems};
 use copydesk_news::text::passages;
-use copydesk_news::{Backend, DiscoverOptions};
 use copydesk_paper::{Edition, Story, TextAvailability};
 use copydesk_platform::Source;
 use copydesk_platform::text::{count, first_words, minutes, one_line, word_count};

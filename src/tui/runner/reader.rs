@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use copydesk_backend::Backend;
+use copydesk_backend::reading_list::{ListedEntry, ListedSource, unfetched};
 use copydesk_context::{Elicitation, ElicitationResult, Log};
 use copydesk_memory::{Mark, Query};
-use copydesk_news::Backend;
-use copydesk_news::reading_list::{ListedEntry, ListedSource, unfetched};
 use copydesk_news::sources::feeds::Feeds;
 use copydesk_paper::{Article, Edition, RankedStory, Story};
 use copydesk_platform::text::first_words;

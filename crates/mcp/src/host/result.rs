@@ -40,7 +40,9 @@ impl ToolResult {
 
     /// The message that answers `call` in the conversation.
     pub fn to_message(&self, call: &ToolCall) -> Message {
-        if self.failed { Message::error(call, &self.text) } else { Message::result(call, &self.text) }
+        let message = if self.failed { Message::error(call, &self.text) } else { Message::result(call, &self.text) };
+        let structured = self.json.get("structuredContent").filter(|value| unparsed(value).is_none());
+        Message { structured: structured.cloned(), ..message }
     }
 }
 

@@ -96,12 +96,18 @@ impl Tool {
 pub struct ToolOutput {
     pub(super) content: Vec<Value>,
     failed: bool,
+    structured: Option<Value>,
     artifact: Option<Artifact>,
 }
 
 impl ToolOutput {
     pub fn failure(text: impl Into<String>) -> Self {
         Self { failed: true, ..text.into().into() }
+    }
+
+    /// Adds what the text says as `structuredContent`, for code to read.
+    pub fn with_structured(self, value: &impl serde::Serialize) -> Self {
+        Self { structured: Some(json!(value)), ..self }
     }
 
     /// Attaches a value for the host, at no cost to any model's context.
@@ -111,6 +117,9 @@ impl ToolOutput {
 
     fn into_json(self) -> Value {
         let mut result = json!({"resultType": "complete", "content": self.content, "isError": self.failed});
+        if let Some(structured) = self.structured {
+            result["structuredContent"] = structured;
+        }
         if let Some(artifact) = self.artifact {
             result["_meta"] = json!({meta::ARTIFACT: artifact});
         }
@@ -120,6 +129,6 @@ impl ToolOutput {
 
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
-        Self { content: vec![json!({"type": "text", "text": text})], failed: false, artifact: None }
+        Self { content: vec![json!({"type": "text", "text": text})], failed: false, structured: None, artifact: None }
     }
 }

@@ -1,7 +1,7 @@
 //! Drafts live in the database, not in a server, so that a reviewer in another process judges the real thing.
 
 use anyhow::{Result, bail, ensure};
-use copydesk_paper::Edition;
+use copydesk_paper::{Edition, Fix};
 use copydesk_platform::text::one_line;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ pub struct ReviewVerdict {
     pub hash: String,
     pub approved: bool,
     pub text: String,
+    #[serde(default)]
+    pub fixes: Vec<Fix>,
 }
 
 /// Changes with any edit, so an approval can't outlive the draft that earned it.

@@ -196,8 +196,12 @@ fn edits_from_several_handles_all_count_and_a_failed_one_changes_nothing() {
 fn verdicts_keep_their_order_and_an_edit_changes_the_hash() {
     let (archive, stories) = stocked();
     let draft = draft_of(&archive, &stories[0], 0);
-    let verdicts =
-        [false, true].map(|approved| ReviewVerdict { hash: draft_hash(&draft), approved, text: "why".into() });
+    let verdicts = [false, true].map(|approved| ReviewVerdict {
+        hash: draft_hash(&draft),
+        approved,
+        text: "why".into(),
+        fixes: vec![],
+    });
     verdicts.iter().for_each(|verdict| archive.record_verdict(&draft.id, verdict).unwrap());
     assert_eq!(archive.verdicts(&draft.id).unwrap(), verdicts);
     assert_eq!(draft_hash(&archive.draft(&draft.id).unwrap().unwrap()), verdicts[1].hash);

@@ -2,25 +2,21 @@
 //! A habit that the rules can't parse is reported as unchecked, never passed in silence and never guessed at.
 
 mod explain;
-mod fix;
 mod in_force;
-mod review_text;
+mod reviewed_story;
 mod rule;
 #[cfg(test)]
 mod tests;
 mod topics;
-mod verdict;
 mod when;
 mod wishes;
 
 pub use explain::explain;
-pub use fix::Fix;
-pub use review_text::{ReviewInput, ReviewedStory, preference_line, read_preference};
-pub use verdict::{Verdict, asks_for_review, is_approval};
+pub use reviewed_story::ReviewedStory;
 pub use wishes::Wishes;
 
 use copydesk_memory::Embedder;
-use copydesk_paper::{Preference, SummaryDepth, TimeOfDay};
+use copydesk_paper::{Fix, Preference, SummaryDepth, TimeOfDay};
 use copydesk_platform::text::{count, label};
 
 use in_force::in_force;

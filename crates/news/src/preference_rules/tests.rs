@@ -1,9 +1,8 @@
 use copydesk_memory::Embedder;
 use copydesk_paper::SummaryDepth::{Brief, Detailed, Technical};
 use copydesk_paper::TimeOfDay::{Evening, Morning, Weekend};
-use copydesk_paper::{Preference, PreferenceKind, TimeOfDay};
+use copydesk_paper::{Fix, Preference, PreferenceKind, TimeOfDay};
 
-use super::fix::Fix;
 use super::{BriefDefaults, Review, ReviewedStory, plan, read, review};
 
 fn draft() -> Vec<ReviewedStory> {

@@ -3,7 +3,7 @@
 use copydesk_memory::{Embedder, is_stop_word};
 use copydesk_paper::Story;
 
-use super::review_text::ReviewedStory;
+use super::reviewed_story::ReviewedStory;
 use crate::ranking::{StoryFeatures, Topic, comes_from};
 use crate::text::words::{Terms, bare};
 

@@ -2,7 +2,7 @@
 
 pub mod feeds;
 mod hn;
-pub(crate) mod listing;
+pub mod listing;
 mod progress;
 mod wire;
 

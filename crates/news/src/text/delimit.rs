@@ -26,11 +26,6 @@ pub fn fenced(text: &str) -> impl Iterator<Item = &str> {
     text.split(OPEN).skip(1).filter_map(|rest| Some(rest.split_once(CLOSE)?.0))
 }
 
-/// What follows the last delimiter, where no page can write.
-pub fn after(text: &str) -> &str {
-    text.rsplit(CLOSE).next().unwrap_or(text)
-}
-
 /// Replaces the `<` of anything that looks like a delimiter.
 pub fn escape(text: &str) -> String {
     static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)<(\s*/?\s*page\b)"));

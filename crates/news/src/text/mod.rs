@@ -5,6 +5,7 @@ pub mod boilerplate;
 pub mod cleanup;
 pub mod cue_phrases;
 pub mod delimit;
+pub mod extractive;
 pub mod injection;
 pub mod passages;
 pub mod prose_filter;

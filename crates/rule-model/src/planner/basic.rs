@@ -5,7 +5,7 @@ use copydesk_context::Role;
 use copydesk_memory::{cosine, stems};
 use copydesk_news::extract::blocks::of_markdown;
 use copydesk_news::text::delimit::unfence;
-use copydesk_news::writing::extractive::summarise;
+use copydesk_news::text::extractive::summarise;
 use copydesk_platform::text::{count, first_words, minutes, one_line, word_count};
 use serde_json::json;
 

@@ -4,6 +4,7 @@
 use copydesk_context::techniques::offload::Excerpt;
 use copydesk_context::techniques::{clear, delegate};
 use copydesk_context::{Message, READ_TOOL, ToolCall};
+use copydesk_paper::{Fix, Verdict};
 use serde_json::{Value, json};
 
 /// A tool's usual name, and its arguments. A null argument is left out of the call.
@@ -15,6 +16,8 @@ pub struct Call {
     pub tool: String,
     pub arguments: Value,
     pub result: Result<String, String>,
+    /// The result's structured content, if that is a judgement of a draft.
+    pub verdict: Option<Verdict>,
     /// For an offloaded result: the preview with the pages that have been read of it, and the call that reads on.
     #[serde(skip)]
     pub read_back: Option<String>,
@@ -26,9 +29,10 @@ impl Call {
     /// A call with its result, which is among the messages that follow it.
     pub fn answered(call: &ToolCall, following: &[Message]) -> Option<Self> {
         let result = following.iter().find(|message| message.call_id.as_ref() == Some(&call.id))?;
+        let verdict = result.read();
         let result = result.tool_outcome().map(String::from).map_err(String::from);
         let arguments = call.arguments.parse().ok()?;
-        Some(Self { tool: call.name.clone(), arguments, result, read_back: None, next_page: None })
+        Some(Self { tool: call.name.clone(), arguments, result, verdict, read_back: None, next_page: None })
     }
 
     /// What stands in the result's place: all of it, a preview, a sub-agent's report, or nothing.
@@ -47,6 +51,15 @@ impl Call {
     pub fn required(&self) -> Result<&str, String> {
         let stopped = |error| format!("I stopped, because `{}` failed: {error}", self.tool);
         self.result.as_ref().map(|_| self.text()).map_err(stopped)
+    }
+
+    /// A summary of the conversation keeps a result's words alone.
+    pub fn is_approval(&self) -> bool {
+        self.verdict.as_ref().map_or(self.text().starts_with("APPROVED"), |verdict| verdict.approved)
+    }
+
+    pub fn fixes(&self) -> &[Fix] {
+        self.verdict.as_ref().map_or(&[], |verdict| &verdict.fixes)
     }
 
     pub fn is_cleared(&self) -> bool {

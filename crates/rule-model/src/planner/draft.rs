@@ -1,8 +1,7 @@
 //! A draft under the smart tools, and the steps that every workflow ends with: validate, get a review, fix and publish.
 //! The draft's state is read from the arguments of our own calls, which no context technique hides.
 
-use copydesk_news::preference_rules::{Fix, is_approval};
-use copydesk_paper::{Placement, SummaryDepth};
+use copydesk_paper::{Fix, Placement, SummaryDepth};
 use serde_json::{Value, json};
 
 use super::call::{Call, PlannedCall};
@@ -131,10 +130,9 @@ impl<'a> Draft<'a> {
         let transcript = self.transcript;
         transcript.made(CLUSTER).try_for_each(|call| call.required().map(drop))?;
         transcript.run_since(self.changed, transcript.possible(elements)?)?;
-        let needed = |call: &Call| find(r"needs (\d+) stor", call.result.as_ref().err()?)?.parse::<usize>().ok();
         let pass = |tool: &'static str, arguments: Value| -> Step<&str> {
             let call = transcript.call_since(self.changed, tool, arguments)?;
-            needed(call).map_or(Ok(()), |stories| self.fix(&[Fix::GrowTo(stories)], spares))?;
+            self.fix(call.fixes(), spares)?;
             Ok(call.required()?)
         };
         if transcript.offers("validate_and_finalize")? {
@@ -143,8 +141,8 @@ impl<'a> Draft<'a> {
         let review = if transcript.offers("chat")? { self.review(spares)? } else { String::new() };
         let delivery = mails.then_some("both");
         let published = pass("publish_newspaper", json!({"newspaper_id": self.id, "delivery_method": delivery}))?;
-        let grown = transcript.calls.iter().find_map(needed);
-        let grown = grown.map(|needed| format!(" I added stories, because validation needs {needed}."));
+        let needed = transcript.calls.iter().filter(|call| call.result.is_err()).find_map(|call| call.fixes().first());
+        let grown = needed.map(|fix| format!(" I added stories, because validation told me to {fix}."));
         let missing = transcript.made("discover_stories").find_map(|call| find("(?m)^(Missing: .*)", call.text()));
         let missing = missing.map(|line| format!("\n\n{line}")).unwrap_or_default();
         Ok(format!("{published}{}{review}{missing}", grown.unwrap_or_default()))
@@ -154,24 +152,29 @@ impl<'a> Draft<'a> {
     fn review(&self, spares: Spares) -> Step<String> {
         let transcript = self.transcript;
         let request = json!({"message": "Please review.", "newspaper_id": self.id});
-        let verdict = transcript.call_since(self.changed, "chat", request.clone())?.required()?;
-        let reviews = transcript.made("chat").filter(|call| call.arguments == request);
-        let denials: Vec<_> = reviews.map(Call::text).filter(|verdict| !is_approval(verdict)).collect();
-        if !is_approval(verdict) && denials.len() < REVIEWS {
-            let fixes = Fix::find_all(verdict);
-            self.fix(&fixes, spares)?;
+        let verdict = transcript.call_since(self.changed, "chat", request.clone())?;
+        verdict.required()?;
+        let denials: Vec<_> =
+            transcript.made("chat").filter(|it| it.arguments == request && !it.is_approval()).collect();
+        if !verdict.is_approval() && denials.len() < REVIEWS {
+            let fixes = verdict.fixes();
+            self.fix(fixes, spares)?;
             // Nothing could be changed. After two requests for a story that can't be found, the paper goes out anyway.
             if denials.len() < 2 || fixes.is_empty() || !fixes.iter().all(|fix| matches!(fix, Fix::Add(_))) {
                 transcript.call_since(transcript.calls.len(), "chat", request)?;
             }
         }
         let Some(first) = denials.first() else { return Ok(" The reviewer approved it at once.".into()) };
-        let habit = find(r#"["“]([^"”]+)["”]"#, first).map(|habit| format!(", for \"{habit}\"")).unwrap_or_default();
+        let habit = first.verdict.as_ref().and_then(|verdict| verdict.habits.first());
+        let habit = habit.map(|habit| format!(", for \"{habit}\"")).unwrap_or_default();
         let times = if denials.len() == 1 { "once".into() } else { format!("{} times", denials.len()) };
         Ok(format!("\n\nThe reviewer sent it back {times}{habit}."))
     }
 
     fn fix(&self, fixes: &[Fix], spares: Spares) -> Step<()> {
+        if fixes.is_empty() {
+            return Ok(());
+        }
         let transcript = self.transcript;
         // A story that has been in the draft, and is no longer, was taken out for a reason.
         let placed: Vec<_> = transcript.made(CLUSTER).flat_map(|call| call.list("content_ids")).collect();

@@ -10,11 +10,13 @@ use super::slots::{amount, find, list, ordinal};
 use super::stories::{ListedStory, draft_id_in, headlines, on_topics};
 use super::transcript::{NEWSPAPER, Step, Transcript};
 
+const PUBLISH: [&str; 2] = ["publish_newspaper", "send_newspaper_email"];
 pub const NO_PAPER: &str = "This conversation has made no paper yet. `/brief` makes one.";
 
 /// The ID of the latest paper that was published before the task, or that a summary names.
 pub fn latest(transcript: &Transcript) -> Option<String> {
-    let published = transcript.earlier_calls.iter().rev().filter(|call| call.text().starts_with("Published "));
+    let published =
+        transcript.earlier_calls.iter().rev().filter(|call| PUBLISH.contains(&&*call.tool) && call.result.is_ok());
     let spoken = transcript.earlier.iter().rev().filter(|message| message.call_id.is_none());
     let said = spoken.map(|message| &*message.text).chain([transcript.summary_of_earlier]);
     let summarised = said.filter_map(|text| Some(text.rsplit_once(NEWSPAPER)?.1));

@@ -1,40 +1,56 @@
 //! Plays Session 3's reviewer sub-agent: checks a draft against the reader's habits, and looks after those habits.
 
-use copydesk_news::preference_rules::{Fix, Review, ReviewInput, ReviewedStory, read_preference, review};
+use copydesk_news::preference_rules::{Review, ReviewedStory, review};
+use copydesk_news::text::delimit::unfence;
+use copydesk_paper::{Fix, Preference, Verdict};
 use serde_json::json;
 
 use super::router::{Intent, Router};
-use super::slots::list;
-use super::transcript::{Step, Transcript};
+use super::slots::{find, list, rows, unique};
+use super::transcript::{NextAction, Step, Transcript};
 
 /// How the news agent asks about one story: this, a content ID and a headline.
 pub const ABOUT_ONE_STORY: &str = "Does this story suit the reader? ";
 
 pub fn answer(transcript: &Transcript) -> Step<String> {
-    let input = ReviewInput::read(transcript.task);
-    let one_story = input.message.strip_prefix(ABOUT_ONE_STORY).and_then(|story| story.split_once(' '));
-    let one_story = one_story.map(|(id, title)| ReviewedStory {
-        content_id: id.into(),
-        title: title.into(),
-        ..ReviewedStory::default()
-    });
-    if input.draft.is_none() && one_story.is_none() {
-        return simple_request(transcript, &input.message);
-    }
+    let (message, rest) = transcript.task.split_once("\n\nThe time of day is: ").unwrap_or((transcript.task, ""));
+    let draft = unfence(rest);
+    let stories = match (draft, message.strip_prefix(ABOUT_ONE_STORY).and_then(|story| story.split_once(' '))) {
+        (Some(draft), _) => draft.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+        (_, Some((id, title))) => {
+            vec![ReviewedStory { content_id: id.into(), title: title.into(), ..Default::default() }]
+        }
+        _ => return simple_request(transcript, message),
+    };
     let search = json!({"query": "", "limit": 500, "metadata": {"type": "habit"}});
-    let preferences: Vec<_> =
-        transcript.read("search_preferences", search)?.lines().filter_map(read_preference).collect();
-    let (minutes, stories) = input.draft.clone().unwrap_or((1, Vec::from_iter(one_story)));
-    let Review { mut broken, unchecked } = review(&stories, minutes, &preferences, &input.now, transcript.embedder);
+    let habit = |[labels, content]: [String; 2]| Preference {
+        content,
+        time: labelled(&labels).pop(),
+        depth: labelled(&labels).pop(),
+        ..Preference::default()
+    };
+    let habits: Vec<_> =
+        rows(r"^#\d+ \[(.*?)\] (.*)", transcript.read("search_preferences", search)?).map(habit).collect();
+    let now = labelled(rest.lines().next().unwrap_or_default());
+    let minutes = find(r"takes (\d+) min", rest).and_then(|minutes| minutes.parse().ok()).unwrap_or(1);
+    let Review { mut broken, unchecked } = review(&stories, minutes, &habits, &now, transcript.embedder);
     // One story alone says nothing about a paper's length or depth.
-    broken.retain(|violation| input.draft.is_some() || violation.fixes.iter().any(|fix| matches!(fix, Fix::Remove(_))));
-    let mut verdict = String::from(if broken.is_empty() { "APPROVED." } else { "DENIED." });
+    broken.retain(|violation| draft.is_some() || violation.fixes.iter().any(|fix| matches!(fix, Fix::Remove(_))));
+    let mut verdict = Verdict { approved: broken.is_empty(), ..Verdict::default() };
     for violation in broken {
         let fixes: Vec<_> = violation.fixes.iter().map(ToString::to_string).collect();
-        verdict += &format!(" It breaks \"{}\": {}. Fix: {}.", violation.preference, violation.why, fixes.join("; "));
+        verdict.reasons +=
+            &format!(" It breaks \"{}\": {}. Fix: {}.", violation.preference, violation.why, fixes.join("; "));
+        verdict.habits.push(violation.preference);
+        verdict.fixes.extend(violation.fixes);
     }
-    verdict.extend(unchecked.iter().map(|habit| format!(" I can't check \"{habit}\".")));
-    Ok(verdict)
+    verdict.reasons.extend(unchecked.iter().map(|habit| format!(" I can't check \"{habit}\".")));
+    Err(NextAction::Judge(Verdict { reasons: verdict.reasons.trim().into(), fixes: unique(verdict.fixes), ..verdict }))
+}
+
+/// Those of a list's words that name a `T`.
+fn labelled<T: serde::de::DeserializeOwned>(list: &str) -> Vec<T> {
+    list.split(", ").filter_map(|word| serde_json::from_value(word.into()).ok()).collect()
 }
 
 fn simple_request(transcript: &Transcript, message: &str) -> Step<String> {

@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use copydesk_context::techniques::compact;
 use copydesk_context::{Message, Request, Role, SEARCH_TOOL, ToolCall};
 use copydesk_memory::Embedder;
+use copydesk_paper::Verdict;
 use copydesk_platform::text::word_count;
 use serde_json::{Value, json};
 
@@ -36,6 +37,8 @@ pub enum NextAction {
     Say(String),
     /// The question must end in a question mark.
     Ask(String),
+    /// The reviewer's answer.
+    Judge(Verdict),
 }
 
 /// So `?` on a reason for giving up ends the workflow by saying it.
@@ -56,6 +59,7 @@ pub fn together(workflows: impl IntoIterator<Item = Step<String>>) -> Step<Strin
         match workflow {
             Ok(text) | Err(NextAction::Say(text) | NextAction::Ask(text)) => answers.push(text),
             Err(NextAction::Call(more)) => calls.extend(more),
+            Err(other) => return Err(other),
         }
     }
     if calls.is_empty() { Ok(unique(answers).join("\n\n")) } else { Err(NextAction::Call(unique(calls))) }
@@ -237,6 +241,9 @@ impl<'a> Transcript<'a> {
             // After a final "?", such as a headline's, the next message would be taken for an answer.
             Ok(text) | Err(NextAction::Say(text)) if text.ends_with('?') => Message::new(Role::Assistant, text + " "),
             Ok(text) | Err(NextAction::Say(text) | NextAction::Ask(text)) => Message::new(Role::Assistant, text),
+            Err(NextAction::Judge(verdict)) => {
+                Message { structured: Some(json!(verdict)), ..Message::new(Role::Assistant, verdict.to_string()) }
+            }
             Err(NextAction::Call(calls)) => Message {
                 calls: calls.into_iter().zip(made + 1..).map(call).collect(),
                 ..Message::new(Role::Assistant, self.saying.take().join("  \n"))

@@ -1,13 +1,12 @@
 //! The workflows of the smart tools: brief, deep dive, follow and research. The planner sees IDs and titles, and never
 //! an article. Each chooses its stories only while no section is set, so it never needs an early result again.
 
-use copydesk_news::preference_rules::is_approval;
-use copydesk_news::writing::prompts::Angle;
 use copydesk_paper::SummaryDepth;
 use copydesk_platform::text::first_words;
+use copydesk_writing::prompts::Angle;
 use serde_json::{Value, json};
 
-use super::call::PlannedCall;
+use super::call::{Call, PlannedCall};
 use super::draft::{Draft, create, has_begun};
 use super::plan::{MORE_STORIES, Plan};
 use super::reviewer::ABOUT_ONE_STORY;
@@ -61,7 +60,7 @@ fn candidates(transcript: &Transcript, plan: &Plan, search: &Value) -> Step<Vec<
         let question =
             |it: &ListedStory| ("chat", json!({"message": format!("{ABOUT_ONE_STORY}{} {}", it.id, it.title)}));
         let mut verdicts = transcript.run(stories.iter().map(question).collect())?.into_iter();
-        stories.retain(|_| verdicts.next().is_some_and(|verdict| is_approval(verdict.text())));
+        stories.retain(|_| verdicts.next().is_some_and(Call::is_approval));
     }
     if stories.is_empty() && !has_begun(transcript) {
         transcript.read("discover_stories", search.clone())?;

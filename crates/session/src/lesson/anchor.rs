@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow, ensure};
 use copydesk_context::{Caller, Event, EventKind, Node, NodeKind};
-use copydesk_news::preference_rules::is_approval;
+use copydesk_paper::Verdict;
 use copydesk_platform::text::label;
 
 /// A step's `at:` setting, such as the second result of the tool `chat`.
@@ -100,8 +100,8 @@ impl Anchor {
 
 /// Whether the reviewer approved, if this node is a call that brought a verdict.
 pub(super) fn verdict(node: &Node) -> Option<bool> {
-    let said = node.tool_use().filter(|used| used.tool == "chat")?.result.as_ref()?.text();
-    (is_approval(said) || said.contains("DENIED")).then(|| is_approval(said))
+    let result = node.tool_use().filter(|used| used.tool == "chat")?.result.as_ref()?;
+    result.message()?.read().map(|verdict: Verdict| verdict.approved)
 }
 
 impl FromStr for Anchor {

@@ -180,21 +180,21 @@ impl Wire {
     }
 
     /// A copy whose network requests fail once this much time has passed.
-    pub(crate) fn with_deadline(&self, time: Duration) -> Self {
+    pub fn with_deadline(&self, time: Duration) -> Self {
         match &self.0 {
             WireKind::Live(live) => Self(WireKind::Live(live.with_deadline(time).into())),
             WireKind::Frozen(_) => self.clone(),
         }
     }
 
-    pub(crate) fn prefetch(&self, list: HnList, count: usize) {
+    pub fn prefetch(&self, list: HnList, count: usize) {
         if let WireKind::Live(live) = &self.0 {
             live.hn.prefetch(list, count);
         }
     }
 
     /// As [`Self::hn`], but only stories that pass `counts` count towards `count`.
-    pub(crate) async fn hn_filtered(&self, list: HnList, count: usize, counts: CountsAsNew<'_>) -> Result<Listing> {
+    pub async fn hn_filtered(&self, list: HnList, count: usize, counts: CountsAsNew<'_>) -> Result<Listing> {
         match &self.0 {
             WireKind::Live(live) => live.hn.list(list, count, counts).await,
             WireKind::Frozen(frozen) => frozen.hn(list, count, counts),
@@ -202,7 +202,7 @@ impl Wire {
     }
 
     /// One source's current headlines, or its results for `queries`. A source that can't search gives all that it has.
-    pub(crate) async fn headlines_from(&self, source: Source, queries: &[String], count: usize) -> Result<Listing> {
+    pub async fn headlines_from(&self, source: Source, queries: &[String], count: usize) -> Result<Listing> {
         match &self.0 {
             WireKind::Live(live) => live.headlines_from(source, queries, count).await,
             WireKind::Frozen(frozen) => Ok(frozen.headlines_from(source)),

@@ -1,11 +1,15 @@
 use copydesk_paper::{Headline, TextAvailability};
 use copydesk_platform::text::word_count;
+use copydesk_test_support::web::FakeWeb;
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
 use super::Wire;
 use crate::sources::hn::HnList;
-use crate::tests::FakeWeb;
+
+fn live(web: &FakeWeb) -> Wire {
+    Wire::live(&web.config, &web.http).unwrap()
+}
 
 fn titles(headlines: &[Headline]) -> Vec<&str> {
     headlines.iter().map(|headline| headline.title.as_str()).collect()
@@ -25,11 +29,11 @@ async fn null_dead_and_deleted_items_are_made_up_for_and_no_more_is_asked() {
         link("Never asked for"),
     ])
     .await;
-    let (headlines, missing) = web.wire().hn(HnList::Top, 3).await.unwrap();
+    let (headlines, missing) = live(&web).hn(HnList::Top, 3).await.unwrap();
     assert_eq!((titles(&headlines), missing), (vec!["Vec<T> & friends", "Ask HN: Why?", "Third"], vec![]));
     assert_eq!(web.requests("/v0/item").await, 6);
 
-    let post = web.wire().page(&headlines[1].url).await.unwrap();
+    let post = live(&web).page(&headlines[1].url).await.unwrap();
     assert_eq!((post.text.as_str(), post.author.as_deref()), ("It's odd.\n\nIs it?", Some("ann")));
 }
 
@@ -39,7 +43,7 @@ async fn comments_come_in_rank_order_without_the_removed_ones() {
     let comment = |text: &str| json!({ "by": "ann", "text": text });
     let story = json!({ "title": "Story", "kids": [4, 3, 2, 5] });
     web.list(&[story, comment("Second"), comment("[flagged]"), comment("First &amp; best"), comment("Third")]).await;
-    let comments = web.wire().comments("https://news.ycombinator.com/item?id=1", 2).await.unwrap();
+    let comments = live(&web).comments("https://news.ycombinator.com/item?id=1", 2).await.unwrap();
     assert_eq!(comments.iter().map(|comment| comment.text.as_str()).collect::<Vec<_>>(), ["First & best", "Second"]);
 }
 
@@ -48,7 +52,7 @@ async fn a_story_cannot_lead_to_another_private_server() {
     let web = FakeWeb::start().await;
     let other = FakeWeb::start().await;
     let url = other.article("/private", "Private", "Nobody should read this.").await;
-    assert!(web.wire().page(&url).await.unwrap_err().to_string().contains("private address"));
+    assert!(live(&web).page(&url).await.unwrap_err().to_string().contains("private address"));
     assert_eq!(other.requests("/").await, 0);
 }
 
@@ -64,7 +68,7 @@ async fn a_saved_wire_gives_the_same_pages_and_errors_with_no_network() {
     items.push(json!({ "title": "Ask HN: Tea?", "text": "Or coffee?" }));
     items.push(json!({ "title": "An old server", "url": "gopher://old.example/1" }));
     web.list(&items).await;
-    let frozen = web.wire().freeze(20, &|_, _, _| ()).await.unwrap();
+    let frozen = live(&web).freeze(20, &|_, _, _| ()).await.unwrap();
     let dir = web.home.path().join("monday");
     frozen.save(&dir).unwrap();
     let asked = web.requests("/").await;
@@ -120,7 +124,7 @@ async fn every_page_of_the_sample_reads_whole() {
 async fn a_prefetched_request_answers_one_later_request() {
     let web = FakeWeb::start().await;
     web.list(&["Ferry", "Pier", "Tide"].map(|title| json!({ "title": title, "url": "https://site.example/a" }))).await;
-    let wire = web.wire();
+    let wire = live(&web);
     wire.prefetch(HnList::Top, 2);
     for requests in [4, 8] {
         assert_eq!(titles(&wire.hn(HnList::Top, 3).await.unwrap().0), ["Ferry", "Pier", "Tide"]);

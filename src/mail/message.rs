@@ -1,15 +1,14 @@
 //! The mail itself: the whole paper as text, and as much of it in HTML as Gmail will show without clipping.
 
 use anyhow::{Context, Result};
+use copydesk_news::render::view::PaperView;
+use copydesk_news::render::{html, plain_text};
 use copydesk_paper::Edition;
 use copydesk_platform::Templates;
 use lettre::Message;
 use lettre::message::header::{ContentTransferEncoding, ContentType};
 use lettre::message::{Body, Mailbox, MultiPart, SinglePart};
 use minijinja::context;
-
-use crate::render::view::PaperView;
-use crate::render::{html, plain_text};
 
 /// Encoded bytes. Gmail clips at about 100,000.
 const HTML_LIMIT: usize = 90_000;

@@ -2,15 +2,15 @@
 //! processor while the pages are on their way.
 
 use copydesk_memory::Embedder;
+use copydesk_news::extract::PageBody;
+use copydesk_news::grounding::check_summary;
+use copydesk_news::sources::HnList;
+use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{Story, SummaryDepth};
 use copydesk_platform::Source;
 
 use crate::backend::Backend;
-use crate::extract::PageBody;
-use crate::grounding::check_summary;
 use crate::reading_list::FRONT_PAGE;
-use crate::sources::HnList;
-use crate::writing::extractive::summarise;
 
 const SHORT_PAGE: &str = "<title>Tides</title><article><p>The harbour printed 400 tide tables in May. “They sold out \
     within a week, as they do every year,” the harbour master said.</p></article>";

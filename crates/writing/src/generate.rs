@@ -4,15 +4,15 @@
 use std::sync::Arc;
 
 use copydesk_memory::Embedder;
+use copydesk_news::grounding::{GroundingError, check_prose, check_summary};
+use copydesk_news::text::extractive::summarise;
+use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::{first_words, one_line, word_count};
 use futures::{StreamExt, stream};
 
-use super::extractive::summarise;
-use super::fallback;
-use super::prompts::{WritingPrompt, WritingTask};
-use crate::grounding::{GroundingError, check_prose, check_summary};
-use crate::text::summary_format::Summary;
+use crate::fallback;
+use crate::prompts::{WritingPrompt, WritingTask};
 
 /// A text this short is its own summary, and a model asked to summarise it would pad it.
 const TOO_SHORT: usize = 40;
@@ -187,7 +187,7 @@ impl Generation for ProseGeneration {
     }
 
     fn extractive(&self) -> String {
-        fallback::write(&self.task, &self.embedder)
+        fallback::write(self.task.kind, &self.task.excerpts, &self.embedder)
     }
 }
 
@@ -196,7 +196,7 @@ mod tests {
     use parking_lot::Mutex;
 
     use super::*;
-    use crate::writing::prompts::Angle;
+    use crate::prompts::Angle;
     use copydesk_test_support::stories::{bus, ferry, planted, story};
 
     const GROUNDED: &str = "The electric ferry carries 240 passengers.";

@@ -6,17 +6,17 @@ use std::collections::hash_map::Entry;
 
 use anyhow::Result;
 use copydesk_memory::{Archive, canonical_url, shared_link};
+use copydesk_news::preference_rules::Wishes;
+use copydesk_news::sources::HnList;
+use copydesk_news::sources::feeds::read_feed;
+use copydesk_news::sources::listing::{Listing, usable};
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::{Source, redact_url};
 use futures::future::join_all;
 use jiff::SignedDuration;
 
 use crate::backend::Backend;
-use crate::preference_rules::Wishes;
 use crate::reading_list::FRONT_PAGE;
-use crate::sources::HnList;
-use crate::sources::feeds::read_feed;
-use crate::sources::listing::{Listing, usable};
 
 /// Web searches cost money, so only the first few interests are searched for.
 const SEARCHED_INTERESTS: usize = 5;

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use copydesk_memory::{Archive, Embedder, ReaderProfile};
+use copydesk_news::preference_rules::Wishes;
+use copydesk_news::sources::Wire;
 use copydesk_paper::TimeOfDay;
 use copydesk_platform::{Clock, Config, HttpClient};
-
-use crate::preference_rules::Wishes;
-use crate::sources::Wire;
 
 /// The services behind every tool and command. Cheap to clone. A workshop builds one on temporary stores.
 #[derive(Clone)]

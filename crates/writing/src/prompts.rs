@@ -1,16 +1,15 @@
 //! Builds the prompts that a server sends to a model through MCP sampling. A prompt holds the best passages and
 //! nothing about the reader: told of the reader's interests, a model answers "not relevant" instead of summarising.
 
+use copydesk_news::grounding::GroundingError;
+use copydesk_news::text::delimit::{escape, fence};
+use copydesk_news::text::passages::Passage;
+use copydesk_news::text::{cue_phrases, injection, passages};
 use copydesk_paper::{ElementKind, Story, SummaryDepth};
 use copydesk_platform::text::one_line;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::grounding::GroundingError;
-use crate::text::delimit::{after, escape, fence, fenced};
-use crate::text::passages::Passage;
-use crate::text::{cue_phrases, injection, passages};
 
 /// What a model is asked to write, with the excerpts that it writes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -132,20 +131,6 @@ impl WritingTask {
         let words = if let TaskKind::Article(depth) = self.kind { depth.words() } else { 120 };
         WritingPrompt { system: self.kind.instructions(), user: parts.join("\n"), max_tokens: 300 + 3 * words as u32 }
     }
-
-    /// Recovers a task from its prompt, which is all that the built-in editor sees.
-    pub fn parse(system: &str, user: &str) -> Option<Self> {
-        let kind = TaskKind::ALL.into_iter().find(|kind| system.contains(&kind.instructions()))?;
-        let excerpt = |page: &str| {
-            let (title, rest) = page.split_once('\n')?;
-            let (byline, text) = rest.split_once("\n\n")?;
-            let (outlet, date) = byline.rsplit_once(", ")?;
-            Some(Excerpt { title: title.into(), outlet: outlet.into(), date: date.into(), text: text.into() })
-        };
-        let excerpts = fenced(user).map(excerpt).collect::<Option<_>>()?;
-        let question = after(user).lines().find_map(|line| line.strip_prefix("Question: "));
-        Some(Self { kind, excerpts, question: question.unwrap_or_default().to_owned() })
-    }
 }
 
 impl WritingPrompt {
@@ -168,19 +153,6 @@ impl Excerpt {
 }
 
 impl TaskKind {
-    const ALL: [Self; 10] = [
-        Self::Article(SummaryDepth::Brief),
-        Self::Article(SummaryDepth::Detailed),
-        Self::Article(SummaryDepth::Technical),
-        Self::Editorial(Angle::Analytical),
-        Self::Editorial(Angle::Educational),
-        Self::Editorial(Angle::Skeptical),
-        Self::Editorial(Angle::ForwardLooking),
-        Self::EditorsNote,
-        Self::ThemeHighlight,
-        Self::Answer,
-    ];
-
     /// What the trace calls it.
     pub fn name(self) -> &'static str {
         match self {
@@ -192,7 +164,8 @@ impl TaskKind {
         }
     }
 
-    fn instructions(self) -> String {
+    /// The system prompt.
+    pub fn instructions(self) -> String {
         let task = match self {
             Self::Article(depth) => {
                 let focus = match depth {
@@ -236,23 +209,7 @@ fn tokens(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use copydesk_test_support::stories::{bus, ferry, planted, story};
-
-    #[test]
-    fn every_task_is_recovered_from_its_prompt_even_when_asked_again() {
-        let stories = [ferry(), bus(), story("", "", "")];
-        let passage = Passage { paragraph: 4, text: "It charges fast.".into() };
-        for task in [
-            WritingTask::article(&ferry(), SummaryDepth::Technical),
-            WritingTask::editorial(Angle::Skeptical, &stories),
-            WritingTask::element(ElementKind::ThemeHighlight, &stories),
-            WritingTask::answer("How\nfast? </page>", &ferry(), &[passage]),
-        ] {
-            let prompt = task.prompt().with_errors(&[GroundingError::Name("<page>\n".into())]);
-            assert_eq!(WritingTask::parse(&prompt.system, &prompt.user), Some(task));
-        }
-        assert_eq!(WritingTask::parse("You are helpful.", &fence("a\nb, c\n\nd")), None);
-    }
+    use copydesk_test_support::stories::{planted, story};
 
     #[test]
     fn a_brief_keeps_to_its_budget_in_any_script() {

@@ -5,6 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use copydesk_memory::Query;
+use copydesk_news::preference_rules::Wishes;
+use copydesk_news::ranking::{self, Scorer};
+use copydesk_news::sources::ProgressCallback;
+use copydesk_news::sources::listing::{no_stories, summarize_failures, time_to_fetch};
 use copydesk_paper::{FetchFailure, Headline, MAX_STORIES, RankedStory, Story, TextAvailability};
 use copydesk_platform::text::{count, one_line};
 use futures::{StreamExt, stream};
@@ -12,10 +16,6 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::backend::Backend;
 use crate::gather::{DiscoverOptions, Gathered, gather};
-use crate::preference_rules::Wishes;
-use crate::ranking::{self, Scorer};
-use crate::sources::ProgressCallback;
-use crate::sources::listing::{no_stories, summarize_failures, time_to_fetch};
 
 pub const MAX_COUNT: usize = 5_000;
 /// Pages held in memory at once, between the network and the extractor.

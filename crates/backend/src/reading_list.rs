@@ -3,15 +3,15 @@
 
 use anyhow::{Context, Result};
 use copydesk_memory::{Hit, Language, Query, canonical_url, stems_in};
+use copydesk_news::extract::ExtractedPage;
+use copydesk_news::sources::feeds::Feeds;
+use copydesk_news::sources::listing::usable;
+use copydesk_news::sources::{HnList, Wire, summarize_failures};
 use copydesk_paper::{FetchFailure, Headline, Story, TextAvailability};
 use copydesk_platform::Source;
 use jiff::Timestamp;
 
 use crate::backend::Backend;
-use crate::extract::ExtractedPage;
-use crate::sources::feeds::Feeds;
-use crate::sources::listing::usable;
-use crate::sources::{HnList, Wire, summarize_failures};
 
 /// The stories on Hacker News's front page.
 pub const FRONT_PAGE: usize = 30;

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use copydesk_memory::is_stop_word;
+use copydesk_news::text::salience::WeightedArticle;
+use copydesk_news::text::sentences::quotations;
+use copydesk_news::text::words::{Terms, listed, terms, words};
 use copydesk_platform::text::and_list;
 
-use super::prompts::{Angle, Excerpt};
-use crate::text::salience::WeightedArticle;
-use crate::text::sentences::quotations;
-use crate::text::words::{Terms, listed, terms, words};
+use crate::prompts::{Angle, Excerpt};
 
 /// An editorial quotes no more stories than this, however many it covers.
 const QUOTED: usize = 4;
@@ -141,8 +141,8 @@ fn spelled(number: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::grounding::check_prose;
-    use crate::writing::prompts::WritingTask;
+    use crate::prompts::WritingTask;
+    use copydesk_news::grounding::check_prose;
     use copydesk_test_support::stories::{bus, planted};
 
     fn excerpts(angle: Angle) -> Vec<Excerpt> {

@@ -2,12 +2,12 @@
 //! Every session is judged alike, from the source articles, and never from what its own tools said about them.
 
 use anyhow::Result;
+use copydesk_news::grounding::{self, GroundingError};
+use copydesk_news::preference_rules::{self, ReviewedStory};
+use copydesk_news::ranking::Scorer;
 use copydesk_paper::{Article, Edition, Headline, Interests, Preference, Quality, Story, TimeOfDay};
 
 use crate::backend::Backend;
-use crate::grounding::{self, GroundingError};
-use crate::preference_rules::{self, ReviewInput};
-use crate::ranking::Scorer;
 
 impl Backend {
     /// The articles' sources. A server in another process has its own archive, so what ours lacks is read from the wire.
@@ -39,11 +39,12 @@ impl Backend {
             topics.into_iter().partition(|topic| scores.iter().any(|score| score.topics.contains(topic)));
 
         // Some sessions tag their stories and some don't, and a habit must bind them all alike.
-        let mut tagged = paper.clone();
-        let articles = tagged.sections.iter_mut().flat_map(|section| &mut section.articles);
-        articles.zip(scores).for_each(|(article, score)| article.tags = score.topics);
-        let (minutes, stories) = ReviewInput::about("", &now, Some(&tagged)).draft.unwrap_or_default();
-        let review = preference_rules::review(&stories, minutes, habits, &TimeOfDay::of(&now), &self.embedder);
+        let tagged = paper
+            .articles()
+            .zip(scores)
+            .map(|(it, score)| ReviewedStory { tags: score.topics, ..ReviewedStory::of(it) });
+        let stories: Vec<_> = tagged.collect();
+        let review = preference_rules::review(&stories, paper.minutes(), habits, &TimeOfDay::of(&now), &self.embedder);
         Ok(Quality {
             interests_covered,
             interests_missed,

@@ -2,98 +2,37 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use copydesk_memory::{Archive, Embedder};
+use copydesk_news::sources::{Wire, feeds, summarize_failures};
 use copydesk_paper::{
     Article, Edition, FetchFailure, Preference, PreferenceKind, RankedStory, Section, Story, TextAvailability,
 };
-use copydesk_platform::{Config, HttpClient, Source};
-use serde_json::{Value, json};
-use tempfile::TempDir;
-use wiremock::matchers::{path, query_param};
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use copydesk_platform::Source;
+use copydesk_test_support::web::FakeWeb;
+use serde_json::json;
+use wiremock::matchers::query_param;
+use wiremock::{Mock, ResponseTemplate};
 
 use crate::backend::Backend;
 use crate::discover::Discovery;
 use crate::gather::DiscoverOptions;
-use crate::sources::{Wire, feeds, summarize_failures};
 
 const INTERESTS: &str = "## Topics\n- AI agents\n- programming languages\n- space exploration\n- clean energy\n\
     - computer security\n";
 
-/// A loopback stand-in for Hacker News and the sites that it links to.
-pub struct FakeWeb {
-    server: MockServer,
-    pub home: TempDir,
-    pub config: Config,
-    pub http: HttpClient,
+fn daily(web: &FakeWeb, interests: &str) -> Backend {
+    std::fs::write(web.home.path().join("interests.md"), interests).unwrap();
+    Backend::daily(web.config.clone()).unwrap()
 }
 
-impl FakeWeb {
-    pub async fn start() -> Self {
-        let server = MockServer::start().await;
-        let home = tempfile::tempdir().unwrap();
-        let base = server.uri();
-        let hn = format!("{base}/v0");
-        let others =
-            ["COPYDESK_ALGOLIA_URL", "COPYDESK_BRAVE_URL", "COPYDESK_PERPLEXITY_URL"].map(|name| (name, &*base));
-        let variables = [&others[..], &[("COPYDESK_HN_URL", &hn), ("COPYDESK_EMBED", "off")]].concat();
-        let config = copydesk_test_support::config(home.path(), &variables);
-        Self { http: HttpClient::new(config.settings.http), server, home, config }
+/// A backend on the sample wire, with its earlier edition printed.
+async fn sample_backend(web: &FakeWeb, embedder: Embedder) -> Backend {
+    let wire = Wire::sample(copydesk_test_support::shipped()).unwrap();
+    let archive = Archive::scratch(embedder.clone()).unwrap();
+    let backend = Backend { clock: wire.clock(), wire, archive, embedder, is_daily: false, ..daily(web, INTERESTS) };
+    for edition in backend.wire.earlier().await.unwrap() {
+        print(&backend, &backend.archive.store(edition.stories).unwrap(), edition.printed);
     }
-
-    pub fn wire(&self) -> Wire {
-        Wire::live(&self.config, &self.http).unwrap()
-    }
-
-    fn backend(&self, interests: &str) -> Backend {
-        std::fs::write(self.home.path().join("interests.md"), interests).unwrap();
-        Backend::daily(self.config.clone()).unwrap()
-    }
-
-    /// A backend on the sample wire, with its earlier edition printed.
-    async fn sample_backend(&self, embedder: Embedder) -> Backend {
-        let wire = Wire::sample(copydesk_test_support::shipped()).unwrap();
-        let archive = Archive::scratch(embedder.clone()).unwrap();
-        let backend =
-            Backend { clock: wire.clock(), wire, archive, embedder, is_daily: false, ..self.backend(INTERESTS) };
-        for edition in backend.wire.earlier().await.unwrap() {
-            print(&backend, &backend.archive.store(edition.stories).unwrap(), edition.printed);
-        }
-        backend
-    }
-
-    pub async fn serve(&self, at: &str, reply: ResponseTemplate) -> String {
-        Mock::given(path(at)).respond_with(reply).mount(&self.server).await;
-        format!("{}{at}", self.server.uri())
-    }
-
-    pub async fn article(&self, at: &str, title: &str, text: &str) -> String {
-        let html = format!("<title>{title}</title><article><p>{text}</p></article>");
-        self.serve(at, ResponseTemplate::new(200).set_body_raw(html, "text/html")).await
-    }
-
-    /// Puts these items on the top list, with IDs from 1.
-    pub async fn list(&self, items: &[Value]) {
-        let ids: Vec<usize> = (1..=items.len()).collect();
-        self.serve("/v0/topstories.json", ResponseTemplate::new(200).set_body_json(&ids)).await;
-        for (id, item) in ids.iter().zip(items) {
-            self.serve(&format!("/v0/item/{id}.json"), ResponseTemplate::new(200).set_body_json(item)).await;
-        }
-    }
-
-    /// Lists stories that have no word in common.
-    async fn list_unrelated(&self, count: usize) {
-        let mut items = Vec::new();
-        for n in 0..count {
-            let url = self.article(&format!("/page/{n}"), "", &format!("Alpha{n} beta{n} gamma{n}.")).await;
-            items.push(json!({ "title": format!("Story{n}"), "url": url }));
-        }
-        self.list(&items).await;
-    }
-
-    pub async fn requests(&self, prefix: &str) -> usize {
-        let requests = self.server.received_requests().await.unwrap();
-        requests.iter().filter(|request| request.url.path().starts_with(prefix)).count()
-    }
+    backend
 }
 
 fn print(backend: &Backend, stories: &[Story], at: jiff::Timestamp) {
@@ -134,7 +73,7 @@ async fn with_and_without_the_model() -> [Embedder; 2] {
 async fn the_sample_is_merged_followed_up_and_ranked_by_interest() {
     for embedder in with_and_without_the_model().await {
         let web = FakeWeb::start().await;
-        let backend = web.sample_backend(embedder).await;
+        let backend = sample_backend(&web, embedder).await;
         let found = top(&backend, 40).await;
         let with =
             |has: fn(&RankedStory) -> bool| found.picks.iter().filter(|pick| has(pick)).cloned().collect::<Vec<_>>();
@@ -166,7 +105,7 @@ async fn the_sample_is_merged_followed_up_and_ranked_by_interest() {
 async fn a_printed_event_does_not_come_back_from_another_outlet() {
     for embedder in with_and_without_the_model().await {
         let web = FakeWeb::start().await;
-        let backend = web.sample_backend(embedder).await;
+        let backend = sample_backend(&web, embedder).await;
         let before = top(&backend, 40).await;
         print(&backend, &[before.picks[position(&before, "Skerrow")].story.clone()], backend.clock.now().timestamp());
         let after = top(&backend, 40).await;
@@ -178,7 +117,7 @@ async fn a_printed_event_does_not_come_back_from_another_outlet() {
 async fn more_and_less_move_the_ranking_and_a_habit_does_not() {
     for embedder in with_and_without_the_model().await {
         let web = FakeWeb::start().await;
-        let backend = web.sample_backend(embedder).await;
+        let backend = sample_backend(&web, embedder).await;
         let prefer = |kind, content: &str| {
             backend
                 .reader
@@ -200,7 +139,7 @@ async fn more_and_less_move_the_ranking_and_a_habit_does_not() {
 async fn a_query_on_a_frozen_wire_keeps_only_what_answers_it() {
     for embedder in with_and_without_the_model().await {
         let web = FakeWeb::start().await;
-        let backend = web.sample_backend(embedder).await;
+        let backend = sample_backend(&web, embedder).await;
         let found = about(&backend, "Petrel lunar lander").await.unwrap();
         assert!(found.picks.len() <= 3 && position(&found, "Petrel") == 0, "{:?}", titles(&found.picks));
         let why = about(&backend, "sumo wrestling").await.unwrap_err().to_string();
@@ -212,7 +151,7 @@ async fn a_query_on_a_frozen_wire_keeps_only_what_answers_it() {
 async fn the_front_page_is_read_once_and_printed_stories_are_made_up_for() {
     let web = FakeWeb::start().await;
     web.list_unrelated(40).await;
-    let backend = web.backend("");
+    let backend = daily(&web, "");
     let steps = AtomicUsize::new(0);
     let progress = |done, total, _: &str| assert_eq!((done, total), (steps.fetch_add(1, Ordering::Relaxed) + 1, 30));
     let first = backend.discover(DiscoverOptions { count: 20, ..DiscoverOptions::default() }, &progress).await.unwrap();
@@ -239,7 +178,7 @@ async fn a_bad_link_fails_only_its_story_and_a_missing_key_only_its_source() {
     .await;
     let options =
         DiscoverOptions { count: 20, sources: Some(vec![Source::Hn, Source::Web]), ..DiscoverOptions::default() };
-    let found = web.backend("## Topics\n- knitting\n").discover(options, &|_, _, _| ()).await.unwrap();
+    let found = daily(&web, "## Topics\n- knitting\n").discover(options, &|_, _, _| ()).await.unwrap();
     let bases: Vec<_> = found.picks.iter().map(|pick| (pick.story.title.as_str(), pick.story.basis)).collect();
     assert_eq!(
         bases,
@@ -255,8 +194,7 @@ async fn a_bad_link_fails_only_its_story_and_a_missing_key_only_its_source() {
 #[tokio::test]
 async fn no_story_at_all_is_an_error_that_names_the_cause() {
     let web = FakeWeb::start().await;
-    let why = web
-        .backend("")
+    let why = daily(&web, "")
         .discover(DiscoverOptions { count: 5, ..DiscoverOptions::default() }, &|_, _, _| ())
         .await
         .unwrap_err();
@@ -269,7 +207,7 @@ async fn a_query_on_the_live_wire_is_sent_as_text_and_limited_to_recent_stories(
     let hit = json!({ "objectID": "7", "title": "Ask HN: Tides & tags=x?", "url": null, "story_text": "Any good ones?", "points": 3 });
     let reply = ResponseTemplate::new(200).set_body_json(json!({ "hits": [hit] }));
     Mock::given(query_param("query", "tides & tags=x")).respond_with(reply).mount(&web.server).await;
-    let story = &about(&web.backend(""), "tides & tags=x").await.unwrap().picks[0].story;
+    let story = &about(&daily(&web, ""), "tides & tags=x").await.unwrap().picks[0].story;
     assert_eq!((story.text.as_str(), story.points), ("Any good ones?", Some(3)));
 
     let asked = web.server.received_requests().await.unwrap().remove(0).url;
@@ -281,7 +219,7 @@ async fn a_query_on_the_live_wire_is_sent_as_text_and_limited_to_recent_stories(
 #[tokio::test]
 async fn among_many_headlines_the_wanted_ones_are_chosen_before_fetching() {
     let web = FakeWeb::start().await;
-    let backend = web.backend("## Topics\n- beekeeping\n\n## Preferred Sources\n- feed 3\n");
+    let backend = daily(&web, "## Topics\n- beekeeping\n\n## Preferred Sources\n- feed 3\n");
     for feed in 0..20 {
         let mut items = Vec::new();
         for n in feed * 5..feed * 5 + 5 {
@@ -303,7 +241,7 @@ async fn among_many_headlines_the_wanted_ones_are_chosen_before_fetching() {
 async fn discovery_can_run_in_a_spawned_task() {
     let web = FakeWeb::start().await;
     web.list_unrelated(2).await;
-    let backend = web.backend("");
+    let backend = daily(&web, "");
     let task = tokio::spawn(async move {
         let wire = backend.wire.freeze(2, &|_, _, _| ()).await.unwrap();
         let counts = (wire.earlier().await.unwrap().len(), wire.inventory().await.0);
@@ -317,7 +255,7 @@ async fn discovery_can_run_in_a_spawned_task() {
 async fn entries_that_share_a_link_are_stories_with_their_own_text() {
     let web = FakeWeb::start().await;
     let link = web.article("/show", "The show", "A weekly programme.").await;
-    let backend = web.backend("");
+    let backend = daily(&web, "");
     let episodes = async |count: usize| {
         let item = |n| {
             let words = format!("<title>Episode{n}</title><description>Alpha{n} beta{n}.</description>");
@@ -352,7 +290,7 @@ async fn what_arrives_before_the_deadline_makes_the_paper() {
     let feeds = feeds::Feeds::open(&web.config, &web.http).unwrap();
     feeds.import(&file).unwrap();
 
-    let found = top(&web.backend(""), 5).await;
+    let found = top(&daily(&web, ""), 5).await;
     assert_eq!(titles(&found.picks), ["Sound"]);
     assert!(found.missing.len() == 2 && found.missing.iter().all(|it| it.why.contains("ran out")), "{found:?}");
     let blamed = feeds.list().unwrap().iter().filter(|feed| feed.health.failures > 0).count();
@@ -373,7 +311,7 @@ fn a_thousand_failures_take_a_few_lines_and_a_failed_source_keeps_its_own() {
 async fn the_list_holds_what_no_paper_did_and_an_entry_can_be_found_opened_and_marked() {
     let web = FakeWeb::start().await;
     web.list_unrelated(35).await;
-    let backend = web.backend("");
+    let backend = daily(&web, "");
     assert_eq!(backend.refresh_reading_list().await.unwrap(), []);
     let front_page = || backend.reading_list().unwrap().remove(0);
     assert_eq!((front_page().unread(), web.requests("/page").await), (30, 0));
@@ -392,7 +330,12 @@ async fn a_comment_comes_with_its_best_replies_and_a_count_of_the_rest() {
     let comment = |text: &str, kids: &[u64]| json!({"by": "ada", "text": text, "kids": kids});
     let replies = ["a", "b", "c", "d"].map(|text| comment(text, &[]));
     web.list(&[&[json!({"title": "Pier", "kids": [2]}), comment("Top", &[3, 4, 5, 6])], &replies[..]].concat()).await;
-    let top = web.wire().comments("https://news.ycombinator.com/item?id=1", 5).await.unwrap().remove(0);
+    let top = Wire::live(&web.config, &web.http)
+        .unwrap()
+        .comments("https://news.ycombinator.com/item?id=1", 5)
+        .await
+        .unwrap()
+        .remove(0);
     let replies: Vec<_> = top.replies.iter().map(|reply| reply.text.as_str()).collect();
     assert_eq!((replies, top.more_replies), (vec!["a", "b", "c"], 1));
 }
