@@ -2,8 +2,9 @@
 
 use copydesk_context::{Elicitation, ElicitationResult};
 use copydesk_session::UserCommand;
-use copydesk_tui::state::{App, COMMAND_GROUPS, Effect, FormOwner, Input, NO_TAB, OpenForm, Task};
-use ratatui::crossterm::event::{Event as TerminalEvent, KeyCode};
+use copydesk_tui::keys::{Binding, COMMAND_GROUPS, READER, lesson_help};
+use copydesk_tui::state::{App, Effect, Input, NO_TAB, Task};
+use ratatui::crossterm::event::Event as TerminalEvent;
 use serde_json::json;
 
 use super::{Drive, after_three_briefs, app, tasks};
@@ -38,6 +39,14 @@ async fn commands_complete_and_the_history_keeps_what_was_being_typed() {
 }
 
 #[tokio::test]
+async fn ctrl_u_clears_the_line_and_never_brings_text_back() {
+    let (mut app, _harness) = app().await;
+    app.type_text("an unsent line");
+    app.keys("Ctrl+U Ctrl+U");
+    assert_eq!(app.prompt.text(), "");
+}
+
+#[tokio::test]
 async fn ctrl_c_cancels_a_run_and_quits_only_when_idle() {
     let (mut app, _harness) = app().await;
     app.enter("/brief");
@@ -66,13 +75,27 @@ async fn a_clickers_keys_never_quit_or_start_anything() {
     assert!(app.keys("PageDown PageUp F5 . Esc Esc Esc . F5 PageDown Esc").is_empty());
 }
 
+#[test]
+fn no_key_and_no_name_has_two_meanings_in_one_table() {
+    let commands: Vec<Binding> = COMMAND_GROUPS.iter().flat_map(|(_, commands)| *commands).copied().collect();
+    for table in [&commands[..], READER, &lesson_help()] {
+        let keys = table.iter().flat_map(Binding::presses).map(|key| format!("{key:?}"));
+        let mut all: Vec<_> = keys.chain(table.iter().map(|row| row.name().into())).collect();
+        all.sort_unstable();
+        assert_eq!(all.windows(2).find(|pair| pair[0] == pair[1] && !pair[0].is_empty()), None);
+    }
+}
+
 #[tokio::test]
-async fn no_key_and_no_name_has_two_meanings() {
-    let commands = || COMMAND_GROUPS.iter().flat_map(|(_, commands)| *commands);
-    let mut all: Vec<_> =
-        commands().flat_map(|each| each.keys.iter().copied().chain(each.usage.split(' ').next())).collect();
-    all.sort_unstable();
-    assert_eq!(all.windows(2).find(|pair| pair[0] == pair[1]), None);
+async fn the_footer_shows_a_command_where_its_key_would_be_typed() {
+    let (mut app, _harness) = after_three_briefs().await;
+    let mut footer_after = |keys| {
+        app.keys(keys);
+        app.screen_text(120, 24).lines().last().unwrap().to_owned()
+    };
+    assert!(footer_after("PageUp").contains("/inspect   Enter to the end"));
+    assert!(footer_after("x").contains("/inspect   /skip to the end"));
+    assert!(footer_after("Esc").contains("i inspect  End to the end"));
 }
 
 #[tokio::test]
@@ -119,23 +142,15 @@ async fn a_form_is_accepted_only_when_it_is_right_and_can_be_declined_or_cancell
     assert_eq!(answer("Esc"), Some(ElicitationResult::Cancel));
 }
 
-#[test]
-fn typing_replaces_a_default_and_an_arrow_key_keeps_it() {
-    use KeyCode::{Char, End, Enter, Left, Right};
-    let form = Elicitation {
-        message: "Well?".into(),
-        schema: json!({"properties": {"n": {"type": "integer", "default": 50}}}),
-    };
-    let cases: [(&[KeyCode], u32); 5] = [
-        (&[], 50),
-        (&[Char('3'), Char('1')], 31),
-        (&[Right, Char('3')], 503),
-        (&[End, Char('3')], 503),
-        (&[Left, Char('3')], 530),
-    ];
+#[tokio::test]
+async fn typing_replaces_a_default_and_an_arrow_key_keeps_it() {
+    let (mut app, _harness) = app().await;
+    let schema = json!({"properties": {"n": {"type": "integer", "default": 50}}});
+    let form = Elicitation { message: "Well?".into(), schema };
+    let cases = [("", 50), ("3 1 ", 31), ("Right 3 ", 503), ("End 3 ", 503), ("Left 3 ", 530), ("End Ctrl+U 8 ", 8)];
     for (keys, expected) in cases {
-        let mut open = OpenForm::new(&form, FormOwner::Server(0, 0));
-        let answer = keys.iter().chain(&[Enter]).find_map(|&key| open.press(key.into()));
-        assert_eq!(answer, Some(accept(json!({"n": expected}))), "{keys:?}");
+        app.update(Input::Elicited(NO_TAB, 0, form.clone()));
+        let Some(Task::Answer(.., answer)) = tasks(app.keys(&format!("{keys}Enter"))).pop() else { panic!("{keys}") };
+        assert_eq!(answer, accept(json!({"n": expected})), "{keys}");
     }
 }

@@ -1,7 +1,7 @@
 //! The reader screen, with the real effect runner behind it.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use copydesk_memory::Mark;
 use copydesk_news::sources::feeds::Subscription;
@@ -11,9 +11,6 @@ use copydesk_session::SessionConfig;
 use copydesk_test_support::editions::{hostile_edition, morning_brief};
 use copydesk_test_support::stories::{bus, ferry};
 use copydesk_tui::state::{App, Effect, Input, PageContent, PageItem, ReaderPage};
-use copydesk_tui::view;
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event as TerminalEvent, KeyCode};
 use tokio::sync::mpsc;
 
@@ -74,11 +71,7 @@ impl Driver {
     }
 
     fn screen(&mut self, width: u16, height: u16) -> String {
-        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        self.app.tick(Instant::now());
-        terminal.draw(|frame| view::draw(frame, &mut self.app)).unwrap();
-        let rows = terminal.backend().buffer().content.chunks(width.into());
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+        self.app.screen_text(width, height)
     }
 
     async fn sees(&mut self, words: &str) -> String {

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use copydesk_context::{Elicitation, Log};
 use copydesk_session::UserCommand;
-use copydesk_tui::state::{App, COMMAND_GROUPS, Input, PlayMode, Player, READER_COMMANDS, Screen, Status, Task};
+use copydesk_tui::keys::{COMMAND_GROUPS, READER};
+use copydesk_tui::state::{App, Input, PlayMode, Player, Screen, Status, Task};
 use copydesk_tui::view;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -113,7 +114,7 @@ async fn help_lists_every_command_and_scrolls_to_its_end() {
         .for_each(|command| assert!(whole.contains(command.usage), "{}", command.usage));
     app.screen_text(40, 12);
     app.keys("G");
-    assert!(app.screen_text(40, 12).contains(READER_COMMANDS.last().unwrap().usage));
+    assert!(app.screen_text(40, 12).contains(READER.last().unwrap().usage));
 }
 
 #[tokio::test]

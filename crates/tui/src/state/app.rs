@@ -219,6 +219,11 @@ impl LessonState {
         !self.exploring && self.page().is_some_and(|page| matches!(page.show, Slide | Frames | Frame(_) | Form))
     }
 
+    /// How many answers the step's question has, if it asks one.
+    pub fn choices(&self) -> usize {
+        self.page().and_then(|page| page.question.as_ref()).map_or(0, |question| question.choices.len())
+    }
+
     pub fn has_run(&self) -> bool {
         self.page().is_none_or(|page| !page.runs.is_empty())
     }

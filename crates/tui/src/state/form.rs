@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use copydesk_context::{Elicitation, ElicitationResult, Field, FieldKind, SpanId};
 use copydesk_session::SessionConfig;
-use crossterm::event::{KeyCode, KeyEvent};
 use serde_json::{Map, Value, json};
 
 use super::prompt::Prompt;
-use super::scroll::Scroll;
+use super::scroll::{Scroll, turned};
 use super::tab::TabId;
 
 pub const BUTTONS: [&str; 3] = ["Accept", "Decline", "Cancel"];
@@ -55,33 +54,12 @@ impl OpenForm {
         Self { message: form.message.clone(), owner, entries, at: 0, button: 0, error: None, scroll: Scroll::default() }
     }
 
-    /// Takes a key, and gives the answer if that key ended the form.
-    pub fn press(&mut self, key: KeyEvent) -> Option<ElicitationResult> {
-        let stops = self.entries.len() + 1;
-        match (key.code, self.entries.get_mut(self.at)) {
-            (KeyCode::Esc, _) => return Some(ElicitationResult::Cancel),
-            (KeyCode::PageDown, _) => self.scroll.by(3),
-            (KeyCode::PageUp, _) => self.scroll.by(-3),
-            (KeyCode::Tab | KeyCode::Down, _) => self.at = (self.at + 1) % stops,
-            (KeyCode::BackTab | KeyCode::Up, _) => self.at = (self.at + stops - 1) % stops,
-            (KeyCode::Enter, Some(_)) if self.at + 2 < stops => self.at += 1,
-            (KeyCode::Enter, Some(_)) | (KeyCode::Char('y'), None) => return self.accept(),
-            (KeyCode::Enter, None) if self.button == 0 => return self.accept(),
-            (KeyCode::Enter, None) if self.button == 2 => return Some(ElicitationResult::Cancel),
-            (KeyCode::Enter | KeyCode::Char('n'), None) => return Some(ElicitationResult::Decline),
-            (KeyCode::Right, None) => self.button = (self.button + 1) % BUTTONS.len(),
-            (KeyCode::Left, None) => self.button = (self.button + BUTTONS.len() - 1) % BUTTONS.len(),
-            (_, Some(entry)) => entry.press(key),
-            (_, None) => {}
-        }
-        None
-    }
-
     pub fn paste(&mut self, text: &str) {
         self.entries.get_mut(self.at).into_iter().for_each(|entry| entry.typed.paste(&text.replace(['\r', '\n'], " ")));
     }
 
-    fn accept(&mut self) -> Option<ElicitationResult> {
+    /// The answer or, if a field is wrong, nothing: the cursor goes to that field.
+    pub fn accept(&mut self) -> Option<ElicitationResult> {
         let mut content = Map::new();
         for (index, entry) in self.entries.iter().enumerate() {
             match entry.value() {
@@ -132,19 +110,19 @@ impl FormField {
         matches!(self.field.kind, FieldKind::AnyOf(_))
     }
 
-    fn press(&mut self, key: KeyEvent) {
-        let count = self.options.len();
-        match key.code {
-            _ if count == 0 => return self.typed.edit(key),
-            KeyCode::Right => self.cursor = (self.cursor + 1) % count,
-            KeyCode::Left => self.cursor = (self.cursor + count - 1) % count,
-            KeyCode::Char(' ') => self.options[self.cursor].2 ^= true,
-            _ => return,
-        }
+    /// Where only one option can be ticked, the tick follows the cursor.
+    pub fn move_by(&mut self, by: isize) {
+        self.cursor = turned(self.cursor, by, self.options.len());
         if !self.is_multiple() {
-            let ticked = key.code != KeyCode::Char(' ') || self.options[self.cursor].2;
-            self.options.iter_mut().enumerate().for_each(|(index, option)| option.2 = ticked && index == self.cursor);
+            self.tick(true);
         }
+    }
+
+    pub fn tick(&mut self, is_ticked: bool) {
+        if !self.is_multiple() {
+            self.options.iter_mut().for_each(|option| option.2 = false);
+        }
+        self.options[self.cursor].2 = is_ticked;
     }
 
     fn value(&self) -> Result<Option<Value>, String> {

@@ -1,11 +1,7 @@
 //! Everything that the app knows, and the plain values that go in (`Input`) and come out (`Effect`).
-//!
-//! It imports neither `update` nor `view`. What both of those need, such as the command table, lives here.
 
 mod app;
 mod audit;
-mod commands;
-mod completion;
 mod effect;
 mod form;
 mod input;
@@ -24,19 +20,17 @@ mod trace_rows;
 
 pub use app::{App, COMPARISON_PAGES, Comparison, LessonScreen, LessonState, Privacy, Screen};
 pub use audit::{AuditScreen, AuditView};
-pub use commands::{Action, COMMAND_GROUPS, Command, READER_COMMANDS, ReaderAction};
-pub use completion::{Completion, completions};
 pub use effect::{Effect, LessonTask, ReaderTask, RunRequest, Task};
 pub use form::{BUTTONS, FormField, FormOwner, OpenForm};
 pub use input::{FrontPage, Input, LessonMsg, ReaderMsg};
 pub use inspector::{Inspector, InspectorRow};
 pub use layout_cache::{ChatRows, PaperRows, ReaderRows, StoryMarks};
-pub use lesson::{LESSON_KEYS, LessonMenu, Overlay, Playback, RunSource, StepState};
+pub use lesson::{LessonMenu, Overlay, Playback, RunSource, StepState};
 pub use player::{PlayMode, Player};
 pub use prompt::Prompt;
 pub use reader::ReaderState;
 pub use reader_page::{PageContent, PageItem, ReaderPage, SourceItem};
-pub use scroll::Scroll;
+pub use scroll::{Scroll, turned};
 pub use status::Status;
 pub use tab::{NO_TAB, PANES, Pane, Tab, TabId, TabView, TraceRow};
 pub use theme::Theme;

@@ -52,6 +52,12 @@ impl Prompt {
         }
     }
 
+    pub fn clear_line(&mut self) {
+        self.area.delete_line_by_head();
+        self.choice = 0;
+        self.recalled = None;
+    }
+
     /// Empties the line into the history.
     pub fn take(&mut self) -> String {
         let text = self.text().trim().to_owned();

@@ -51,3 +51,8 @@ impl Scroll {
         }
     }
 }
+
+/// The place `by` further on, among `count` places that wrap around.
+pub fn turned(at: usize, by: isize, count: usize) -> usize {
+    (at as isize + by).rem_euclid(count as isize) as usize
+}

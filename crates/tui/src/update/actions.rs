@@ -74,6 +74,11 @@ impl App {
         }
     }
 
+    pub(super) fn begin_typing(&mut self, typed: &str) {
+        self.typing = true;
+        self.prompt.set(typed);
+    }
+
     pub(super) fn queue(&mut self, task: Task) {
         self.effects.push(Effect::Task(task));
     }

@@ -1,7 +1,8 @@
-//! Opens the audit screen, and takes its keys.
+//! Opens the audit screen, and carries out its actions.
 
 use copydesk_context::audit::{Audit, Report};
 
+use crate::keys::Action;
 use crate::state::{App, AuditScreen, AuditView, Inspector, Pane, Screen, TraceRow};
 
 impl App {
@@ -27,22 +28,22 @@ impl App {
         self.screen = Screen::Inspector(Inspector::of(self.trace(), node).into());
     }
 
-    pub(super) fn press_in_audit(&mut self, name: &str) -> bool {
+    pub(super) fn perform_in_audit(&mut self, action: Action) -> bool {
         let Screen::Audit(screen) = &mut self.screen else { return false };
         let view = &mut self.tabs[self.current].view.audit;
         let row = screen.rows(view).get(view.cursor).cloned().unwrap_or_default();
-        match name {
-            "Left" | "Right" | "h" | "l" | "Tab" | "BackTab" => {
+        match action {
+            Action::Sideways(_) => {
                 *view = AuditView { by_tool: !view.by_tool, off: std::mem::take(&mut view.off), ..AuditView::default() }
             }
-            "Space" if row.switches.is_empty() => self.notify("Only a tool or a result can be switched off."),
-            "Space" => {
+            Action::Toggle if row.switches.is_empty() => self.notify("Only a tool or a result can be switched off."),
+            Action::Toggle => {
                 view.off.retain(|off| !row.switches.contains(off));
                 view.off.extend(row.switches.into_iter().filter(|_| !row.is_off));
                 screen.audit.switch_off(view.off.clone());
                 screen.report = Report::full(&screen.audit);
             }
-            "Enter" => {
+            Action::Select => {
                 let Some(step) = row.node.map(|node| screen.audit.trace.nodes[node].step) else { return true };
                 self.show_step(step);
                 self.notify(format!("This is step {step}. Esc, and then `a`, go back to the audit."));

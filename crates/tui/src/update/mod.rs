@@ -4,7 +4,7 @@ mod actions;
 mod audit;
 mod commands;
 mod follow;
-mod key_name;
+mod form;
 mod keys;
 mod lesson;
 mod privacy;
@@ -25,7 +25,6 @@ use crossterm::event::{Event, MouseEvent, MouseEventKind};
 use crate::state::{
     App, Comparison, Effect, FormOwner, Input, OpenForm, Pane, PlayMode, Player, ReaderTask, Screen, Status, Tab, Task,
 };
-use key_name::name_of;
 
 impl App {
     /// Applies `input`, and returns the effects to run.
@@ -34,8 +33,6 @@ impl App {
             self.comparison.iter_mut().for_each(|comparison| comparison.is_stale = true);
         }
         match input {
-            // It works on every screen, even in a form or a lesson.
-            Input::Terminal(Event::Key(key)) if name_of(key) == "Ctrl+Z" => commands::by_key(self, "Ctrl+Z"),
             Input::Terminal(event) if matches!(self.screen, Screen::Lesson(_)) => self.update_lesson_screen(event),
             Input::Terminal(Event::Key(key)) => self.press(key),
             Input::Terminal(Event::Paste(text)) => self.paste(&text),

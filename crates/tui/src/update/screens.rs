@@ -1,109 +1,121 @@
-//! Keys on the screens that cover the panes: the inspector, the comparison, the servers and help.
+//! What each screen makes of an action. One that it has no meaning for is left to the app as a whole.
 
 use copydesk_context::Elicitation;
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyCode;
 
-use super::commands;
-use crate::state::{App, COMPARISON_PAGES, Effect, FormOwner, Inspector, OpenForm, Screen, Scroll};
+use crate::keys::Action;
+use crate::state::{
+    App, COMPARISON_PAGES, Effect, FormOwner, Inspector, OpenForm, Pane, Screen, Scroll, trace_rows, turned,
+};
 
 impl App {
-    /// Whether the open screen took the key.
-    pub(super) fn press_on_screen(&mut self, key: KeyEvent, name: &str) -> bool {
-        let taken = match self.screen {
-            Screen::Inspector(_) => self.press_in_inspector(key, name),
-            Screen::Comparison { .. } => self.press_in_comparison(name),
-            Screen::Servers { .. } => self.press_in_servers(name),
-            Screen::Audit(_) => self.press_in_audit(name),
-            Screen::Help(_) | Screen::Panes | Screen::Reader | Screen::Lesson(_) => false,
-        };
-        match name {
-            _ if taken => {}
-            "Esc" | "q" => self.screen = self.home(),
-            "/" => {
-                self.screen = self.home();
-                self.typing = true;
-                self.prompt.set("/");
+    /// Whether the panes took the action.
+    pub(super) fn perform_in_panes(&mut self, action: Action) -> bool {
+        match action {
+            Action::Select => self.typing = true,
+            Action::Sideways(_) => self.fold(),
+            Action::Close => {
+                self.zoomed = false;
+                self.tab_mut().view.selected = None;
             }
-            "PageDown" | "Space" => return self.scroll_by_key("Ctrl+D"),
-            "PageUp" => return self.scroll_by_key("Ctrl+U"),
-            "Home" => return self.scroll_by_key("g"),
-            "End" => return self.scroll_by_key("G"),
-            _ => return self.scroll_by_key(name),
+            _ => return false,
         }
         true
     }
 
-    fn press_in_inspector(&mut self, key: KeyEvent, name: &str) -> bool {
-        let Screen::Inspector(inspector) = &mut self.screen else {
+    pub(super) fn perform_in_inspector(&mut self, action: Action) -> bool {
+        let Screen::Inspector(inspector) = &mut self.screen else { return false };
+        let trace = &self.tabs[self.current].player.trace;
+        match action {
+            Action::Select if inspector.typing => inspector.search(),
+            Action::Close if !inspector.typing => return false,
+            Action::Close | Action::Search | Action::ClearLine => {
+                inspector.typing = action != Action::Close;
+                inspector.query.clear();
+            }
+            Action::Type(key) if key.code == KeyCode::Backspace => drop(inspector.query.pop()),
+            Action::Type(key) => inspector.query.extend(key.code.as_char()),
+            Action::Next => inspector.search(),
+            Action::Select => inspector.toggle(),
+            Action::UnfoldAll => inspector.toggle_all(),
+            Action::Sideways(by) => {
+                let node = inspector.node.saturating_add_signed(by).min(trace.nodes.len().saturating_sub(1));
+                **inspector = Inspector::of(trace, node);
+            }
+            Action::Copy => {
+                let section = inspector.section().map(|at| inspector.inspection.sections[at].clone());
+                self.effects.extend(section.map(|section| Effect::Copy { text: section.text, label: section.name }));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn perform_in_comparison(&mut self, action: Action) -> bool {
+        let (Screen::Comparison { page, scroll }, Action::Sideways(by)) = (&mut self.screen, action) else {
             return false;
         };
-        let trace = &self.tabs[self.current].player.trace;
-        match (name, key.code) {
-            ("Enter", _) if inspector.typing => inspector.search(),
-            ("Esc", _) if inspector.typing => {
-                inspector.typing = false;
-                inspector.query = String::new();
-            }
-            ("Backspace", _) if inspector.typing => drop(inspector.query.pop()),
-            (_, KeyCode::Char(letter)) if inspector.typing => inspector.query.push(letter),
-            ("/", _) => {
-                inspector.typing = true;
-                inspector.query = String::new();
-            }
-            ("n", _) => inspector.search(),
-            ("Enter", _) => inspector.toggle(),
-            ("a", _) => inspector.toggle_all(),
-            ("Left" | "h", _) => **inspector = Inspector::of(trace, inspector.node.saturating_sub(1)),
-            ("Right" | "l", _) => {
-                **inspector = Inspector::of(trace, (inspector.node + 1).min(trace.nodes.len().saturating_sub(1)))
-            }
-            ("y", _) => {
-                let Some(section) = inspector.section().map(|at| inspector.inspection.sections[at].clone()) else {
-                    return true;
-                };
-
-                self.effects.push(Effect::Copy { text: section.text, label: section.name });
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    fn press_in_comparison(&mut self, name: &str) -> bool {
-        let Screen::Comparison { page, scroll } = &mut self.screen else { return false };
-        let turn = match name {
-            "Right" | "l" | "Tab" | "PageDown" | "Space" => 1,
-            "Left" | "h" | "BackTab" | "PageUp" => COMPARISON_PAGES.len() - 1,
-            "r" => {
-                commands::by_name(self, "/compare again");
-                return true;
-            }
-            _ => return false,
-        };
-        *page = (*page + turn) % COMPARISON_PAGES.len();
+        *page = turned(*page, by, COMPARISON_PAGES.len());
         *scroll = Scroll::default();
         true
     }
 
-    fn press_in_servers(&mut self, name: &str) -> bool {
+    pub(super) fn perform_in_servers(&mut self, action: Action) -> bool {
         let Screen::Servers { cursor, .. } = &self.screen else { return false };
         let tab = &self.tabs[self.current];
         let mut tools = tab.servers.iter().flat_map(|server| server.tools.iter().map(move |tool| (server, tool)));
         let Some((server, tool)) = tools.nth(*cursor) else { return false };
-        match name {
-            "Space" => tab.disabled_tools.toggle(&tool.spec.name),
-            "Enter" => {
-                let form = Elicitation {
-                    message: format!("{}: {}", tool.tool, tool.spec.description),
-                    schema: tool.spec.parameters.clone(),
-                };
-                self.forms.push(OpenForm::new(
-                    &form,
-                    FormOwner::Manual { server: server.name.clone(), tool: tool.tool.clone() },
-                ));
+        match action {
+            Action::Toggle => tab.disabled_tools.toggle(&tool.spec.name),
+            Action::Select => {
+                let message = format!("{}: {}", tool.tool, tool.spec.description);
+                let owner = FormOwner::Manual { server: server.name.clone(), tool: tool.tool.clone() };
+                self.forms.push(OpenForm::new(&Elicitation { message, schema: tool.spec.parameters.clone() }, owner));
             }
             _ => return false,
         }
         true
+    }
+
+    /// The rows that a page key moves by.
+    pub(super) fn page_rows(&self) -> isize {
+        let area = self.areas.iter().find(|(pane, _)| *pane == self.focus);
+        area.map_or(16, |(_, area)| area.height.max(4) as isize - 3)
+    }
+
+    pub(super) fn scroll(&mut self, pane: Pane, rows: isize) {
+        let tab = &mut self.tabs[self.current];
+        match (&mut self.screen, pane) {
+            (Screen::Help(scroll) | Screen::Comparison { scroll, .. }, _) => scroll.by(rows),
+            (Screen::Inspector(inspector), _) => inspector.move_by(rows),
+            (Screen::Servers { cursor, .. }, _) => {
+                let tools: usize = tab.servers.iter().map(|server| server.tools.len()).sum();
+                *cursor = cursor.saturating_add_signed(rows).min(tools.saturating_sub(1));
+            }
+            (Screen::Audit(screen), _) => {
+                let last = screen.rows(&tab.view.audit).len().saturating_sub(1);
+                tab.view.audit.cursor = tab.view.audit.cursor.saturating_add_signed(rows).min(last);
+            }
+            (Screen::Reader, _) => self.reader.page_mut().scroll_by(rows),
+            (Screen::Panes, Pane::Chat) => tab.view.chat.by(rows),
+            (Screen::Panes, Pane::Paper) => tab.view.paper.by(rows),
+            (Screen::Panes, Pane::Context) | (Screen::Lesson(_), _) => {}
+            (Screen::Panes, Pane::Trace) => {
+                let (all, at) = trace_rows(tab);
+                let to = at.unwrap_or(0).saturating_add_signed(rows).min(all.len().saturating_sub(1));
+                tab.view.selected = all.get(to).map(|(row, _)| *row);
+            }
+        }
+    }
+
+    fn fold(&mut self) {
+        let tab = self.tab_mut();
+        let (all, at) = trace_rows(tab);
+        if let Some((row, _)) = at.and_then(|at| all.get(at)) {
+            tab.view.selected = Some(*row);
+            if !tab.view.toggled.remove(row) {
+                tab.view.toggled.insert(*row);
+            }
+        }
     }
 }

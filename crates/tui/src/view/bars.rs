@@ -10,7 +10,8 @@ use super::gauge::progress;
 use super::reader;
 use super::text::clipped;
 use super::wrap::cells;
-use crate::state::{App, Pane, PlayMode, Screen};
+use crate::keys::hints;
+use crate::state::{App, Screen};
 
 pub fn title(frame: &mut Frame, area: Rect, app: &App) {
     if app.is_reading() {
@@ -58,6 +59,7 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
         );
     }
     let state = match &app.embedding {
+        _ if matches!(app.screen, Screen::Lesson(_)) => String::new(),
         EmbedState::Downloading { done, total } => {
             format!("keywords until the model is here {} ", progress(*done as f64 / (*total).max(1) as f64, 8))
         }
@@ -66,93 +68,11 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
         EmbedState::Loading | EmbedState::Ready => String::new(),
     };
     let mut line = Line::default();
-    // The audit is what another agent's run is opened for.
-    let is_imported = app.trace().imported().is_some() && matches!(app.screen, Screen::Panes) && !app.typing;
-    for (key, meaning) in is_imported.then_some(("a", "audit")).into_iter().chain(hints(app)) {
-        if line.width() + cells(key) + cells(meaning) + cells(&state) + 3 <= width {
+    for (key, meaning) in hints(app) {
+        if line.width() + cells(&key) + cells(meaning) + cells(&state) + 3 <= width {
             line.extend([Span::styled(format!(" {key}"), app.theme.accent), Span::raw(format!(" {meaning} "))]);
         }
     }
     frame.render_widget(line, area);
     frame.render_widget(Line::styled(state, app.theme.warn).right_aligned(), area);
-}
-
-fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
-    let player = &app.tab().player;
-    let (help, inspect) =
-        if app.typing { (("/help", ""), ("/inspect", "")) } else { (("?", "help"), ("i", "inspect")) };
-    match &app.screen {
-        _ if app.form_index().is_some() => {
-            vec![("Enter", "go on"), ("Tab", "next"), ("←→", "choose"), ("Space", "tick"), ("Esc", "cancel")]
-        }
-        Screen::Inspector(inspector) if inspector.typing => vec![("Enter", "find"), ("Esc", "cancel")],
-        Screen::Inspector(_) => {
-            vec![
-                ("Esc", "back"),
-                ("Enter", "unfold"),
-                ("a", "all"),
-                ("←→", "other rows"),
-                ("/", "search"),
-                ("n", "next"),
-                ("y", "copy"),
-            ]
-        }
-        Screen::Comparison { .. } => {
-            vec![("Esc", "back"), ("←→", "pages"), ("r", "run again"), ("F1 F2 F3", "session"), ("↑↓", "scroll")]
-        }
-        Screen::Servers { .. } => {
-            vec![("Esc", "back"), ("↑↓", "choose"), ("Space", "on or off"), ("Enter", "call by hand")]
-        }
-        Screen::Audit(_) => {
-            vec![
-                ("Esc", "back"),
-                ("↑↓", "choose"),
-                ("Enter", "see the step"),
-                ("Space", "on or off"),
-                ("←→", "by tool"),
-            ]
-        }
-        Screen::Reader => reader::hints(app),
-        Screen::Lesson(_) => Vec::new(),
-        Screen::Help(_) => vec![("Esc", "back"), ("↑↓", "scroll")],
-        Screen::Panes if player.mode == PlayMode::Paused => {
-            vec![
-                ("PgDn", "step"),
-                ("PgUp", "back"),
-                ("F5", "play"),
-                inspect,
-                (if app.typing { "Enter" } else { "End" }, "to the end"),
-                help,
-            ]
-        }
-        Screen::Panes if app.tab().busy || player.is_behind() => {
-            vec![
-                (if app.typing { "Enter" } else { "End" }, "skip"),
-                ("F5", "pause"),
-                ("PgDn", "step"),
-                ("Ctrl+C", "cancel"),
-                ("Tab", "pane"),
-                help,
-            ]
-        }
-        Screen::Panes if app.typing => {
-            vec![
-                ("Tab", "pane"),
-                ("F1 F2 F3", "session"),
-                ("F4", "compare"),
-                help,
-                ("PgUp", "step back"),
-                ("Esc", "keys"),
-            ]
-        }
-        Screen::Panes => {
-            let own = match app.focus {
-                Pane::Trace => vec![("Enter", "inspect"), ("←→", "fold")],
-                Pane::Paper => vec![("↑↓", "scroll"), ("o", "browser")],
-                Pane::Chat | Pane::Context => vec![("Enter", "type"), inspect],
-            };
-            [vec![("Tab", "pane"), ("z", "zoom"), help], own, vec![("F4", "compare"), ("/", "command"), ("q", "quit")]]
-                .concat()
-        }
-    }
 }

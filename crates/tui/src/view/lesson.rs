@@ -14,10 +14,10 @@ use super::panes::draw_panes;
 use super::slide::LONGEST_LINE;
 use super::text::{clipped, markdown, padded, wrapped};
 use super::wrap::{Lines, cells};
-use super::{comparison, form, inspector, lesson_bars, slide};
+use super::{bars, comparison, form, inspector, lesson_bars, slide};
+use crate::keys::{Binding, help_entries, lesson_help};
 use crate::state::{
-    App, FormOwner, LESSON_KEYS, LessonMenu, LessonScreen, LessonState, OpenForm, Overlay, Screen, Scroll, StepState,
-    Theme,
+    App, FormOwner, LessonMenu, LessonScreen, LessonState, OpenForm, Overlay, Screen, Scroll, StepState, Theme,
 };
 
 /// What 80x24 leaves for text, once the bars and the borders are drawn.
@@ -34,7 +34,8 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Screen::Lesson(LessonScreen::Step(state)) => draw_lesson(frame, body, state, &theme),
         _ => {}
     }
-    lesson_bars::draw(frame, title, footer, app);
+    lesson_bars::draw(frame, title, app);
+    bars::footer(frame, footer, app);
 }
 
 fn draw_lesson(frame: &mut Frame, area: Rect, state: &mut LessonState, theme: &Theme) {
@@ -108,10 +109,10 @@ fn draw_overlay(frame: &mut Frame, above: Rect, state: &LessonState, theme: &The
             ("Speaker notes", prose(notes.unwrap_or("This step has none."), theme, width))
         }
         Overlay::Keys => {
-            let line = |(keys, meaning): (&str, &'static str)| {
-                Line::from_iter([Span::styled(format!("{keys:<15}"), theme.accent), Span::raw(meaning)])
+            let line = |(row, keys): (&Binding, String)| {
+                Line::from_iter([Span::styled(format!("{keys:<17}"), theme.accent), Span::raw(row.help)])
             };
-            ("Keys", LESSON_KEYS.map(line).into())
+            ("Keys", help_entries(&lesson_help()).map(line).collect())
         }
         Overlay::Contents(cursor) => {
             scroll.put_at_top(cursor.saturating_sub(usize::from(inner.height) / 2));

@@ -10,7 +10,8 @@ use ratatui::widgets::Clear;
 use super::border::Border;
 use super::text::{clipped, padded};
 use super::wrap::cells;
-use crate::state::{App, Completion, Scroll, completions};
+use crate::keys::{Completion, completions};
+use crate::state::{App, Scroll};
 
 const MAX_ROWS: usize = 4;
 const MAX_COMPLETIONS: u16 = 8;

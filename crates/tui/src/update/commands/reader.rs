@@ -6,26 +6,31 @@ use copydesk_platform::text::{count, one_line};
 use copydesk_session::UserCommand;
 use url::Url;
 
-use crate::state::{App, Effect, PageContent, PageItem, ReaderAction, ReaderPage, ReaderTask, Screen};
+use crate::keys::{Action, ReaderAction};
+use crate::state::{App, Effect, PageContent, PageItem, ReaderPage, ReaderTask, Screen};
 
-pub fn perform(app: &mut App, action: ReaderAction, words: &str) {
+/// Whether the reader screen took the action.
+pub fn perform(app: &mut App, action: Action, words: &str) -> bool {
     match action {
-        ReaderAction::Down => app.reader.page_mut().step(1),
-        ReaderAction::Up => app.reader.page_mut().step(-1),
-        ReaderAction::Next => neighbour(app, 1),
-        ReaderAction::Previous => neighbour(app, -1),
-        ReaderAction::PageDown => app.reader.page_mut().turn(1),
-        ReaderAction::PageUp => app.reader.page_mut().turn(-1),
-        ReaderAction::Top => app.reader.page_mut().scroll_by(isize::MIN),
-        ReaderAction::Bottom => app.reader.page_mut().scroll_by(isize::MAX),
-        ReaderAction::Read => read(app),
-        ReaderAction::Close => close(app),
+        Action::Scroll(by @ (1 | -1)) => app.reader.page_mut().step(by),
+        Action::Page(pages) => app.reader.page_mut().turn(pages),
+        Action::Sideways(by) => neighbour(app, by),
+        Action::Select => read(app),
+        Action::Close => close(app),
+        Action::Open => open(app),
+        Action::Copy => copy(app),
+        Action::Reader(action) => perform_own(app, action, words),
+        _ => return false,
+    }
+    true
+}
+
+fn perform_own(app: &mut App, action: ReaderAction, words: &str) {
+    match action {
         ReaderAction::Ask => ask(app, words),
         ReaderAction::Comments => comments(app),
         ReaderAction::Why => why(app),
         ReaderAction::Earlier => earlier(app),
-        ReaderAction::Open => open(app),
-        ReaderAction::Copy => copy(app),
         ReaderAction::Star => toggle(app, Mark::Starred),
         ReaderAction::Mark => toggle(app, Mark::Read),
         ReaderAction::More => react(app, PreferenceKind::More),
@@ -44,11 +49,6 @@ pub fn perform(app: &mut App, action: ReaderAction, words: &str) {
         ReaderAction::Again => app.print(ReaderTask::PrintAgain),
         ReaderAction::Panes => panes(app),
     }
-}
-
-pub fn begin_typing(app: &mut App, typed: &str) {
-    app.typing = true;
-    app.prompt.set(typed);
 }
 
 /// The selected story. Without one, the footer says so.
@@ -122,7 +122,7 @@ fn ask(app: &mut App, question: &str) {
         return app.notify("Open it first, with Enter.");
     }
     if question.is_empty() {
-        return begin_typing(app, "/ask ");
+        return app.begin_typing("/ask ");
     }
     let typed = format!("{question} (about \"{}\")", one_line(&article.title));
     app.start(&typed, UserCommand::Ask { story: article.content_id, question: question.into() });
@@ -201,7 +201,7 @@ fn react(app: &mut App, kind: PreferenceKind) {
 
 fn find(app: &mut App, words: &str) {
     if words.is_empty() {
-        return begin_typing(app, "/find ");
+        return app.begin_typing("/find ");
     }
     app.notify("Searching…");
     app.queue_reader(ReaderTask::Find(one_line(words)));

@@ -7,7 +7,7 @@ use copydesk_context::{Log, Technique};
 use copydesk_session::{Mode, SessionConfig, UserCommand, WORKFLOWS};
 
 use super::compare_job;
-use crate::state::{App, Effect, PlayMode, ReaderTask, Screen, Scroll, Task};
+use crate::state::{App, Effect, PlayMode, Screen, Scroll, Task};
 
 /// Runs what was typed in the tab's session.
 pub fn in_session(app: &mut App, typed: &str) {
@@ -34,14 +34,12 @@ fn switch_technique(app: &mut App, typed: &str, technique: Technique, on: Option
     }
 }
 
-pub fn session(app: &mut App, words: &str) {
-    let name = if matches!(words, "F1" | "F2" | "F3") { &words[1..] } else { words };
+/// With `any_suffixes`, a tab counts as this session's whatever has been switched on in it.
+pub fn session(app: &mut App, name: &str, any_suffixes: bool) {
     let tab_where = |fits: &dyn Fn(&SessionConfig) -> bool| {
         app.tabs.iter().map(|tab| tab.session_config.clone()).find(|config| config.is_shipped() && fits(config))
     };
-    // A function key goes back to its session's tab, whatever has been switched on in it.
-    let open =
-        tab_where(&|config| config.id == name).or(tab_where(&|config| name != words && config.base_id() == name));
+    let open = tab_where(&|config| config.id == name).or(tab_where(&|config| any_suffixes && config.base_id() == name));
     match name {
         _ if !app.check_live() => {}
         "" => app.notify(format!(
@@ -145,10 +143,6 @@ pub fn new(app: &mut App) {
     }
 }
 
-pub fn resume(app: &mut App, words: &str) {
-    queue_if_live(app, Task::Resume(words.parse().ok()));
-}
-
 pub fn wire(app: &mut App, words: &str) {
     match words {
         "" => app.notify(format!(
@@ -159,26 +153,18 @@ pub fn wire(app: &mut App, words: &str) {
     }
 }
 
-pub fn workshop(app: &mut App) {
-    queue_if_live(app, Task::Workshop(None));
-}
-
 pub fn today(app: &mut App) {
     if app.status.mode == Mode::Daily { app.open_paper() } else { queue_if_live(app, Task::Today) }
 }
 
-pub fn init(app: &mut App) {
-    queue_if_live(app, Task::Reader(ReaderTask::Init));
-}
-
-fn queue_if_live(app: &mut App, task: Task) {
+pub fn queue_if_live(app: &mut App, task: Task) {
     if app.check_live() {
         app.queue(task);
     }
 }
 
-/// Stops the nearest thing that is going on. Ctrl+C with nothing going on quits.
-pub fn cancel(app: &mut App, key: &str) {
+/// Stops the nearest thing that is going on.
+pub fn cancel(app: &mut App, may_quit: bool) {
     let comparing = app.comparison.as_ref().is_some_and(|comparison| comparison.working.is_some());
     let working: Vec<_> =
         app.tabs.iter().chain(&app.other_mode_tabs).filter(|tab| tab.busy).map(|tab| tab.id).collect();
@@ -195,7 +181,7 @@ pub fn cancel(app: &mut App, key: &str) {
         () if comparing => app.queue(Task::CancelComparison),
         () if !working.is_empty() => working.into_iter().for_each(|id| app.queue(Task::Cancel(id))),
         () if !app.prompt.text().is_empty() => app.prompt.set(""),
-        () if key == "Ctrl+C" => app.effects.push(Effect::Quit),
+        () if may_quit => app.effects.push(Effect::Quit),
         () => app.notify("Nothing is running."),
     }
 }

@@ -6,7 +6,7 @@ use copydesk_news::render::plain_text;
 use copydesk_paper::DraftSnapshot;
 
 use crate::state::{
-    App, Effect, Inspector, PANES, Pane, PlayMode, Player, Screen, Scroll, Theme, TraceRow, trace_rows,
+    App, Effect, Inspector, PANES, Pane, PlayMode, Player, Screen, Scroll, Theme, TraceRow, trace_rows, turned,
 };
 
 const LONGEST_PACE: Duration = Duration::from_secs(600);
@@ -35,15 +35,14 @@ pub fn play_or_pause(app: &mut App) {
 }
 
 pub fn pace(app: &mut App, words: &str) {
-    let pace = match words {
-        "+" => Some(app.pace / 2),
-        "-" => Some((app.pace * 2).max(Duration::from_secs(2))),
-        "" => Some(app.pace),
-        seconds => {
-            seconds.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        }
-    };
-    let Some(pace) = pace else { return app.notify("/pace takes seconds, as in /pace 30.") };
+    let typed = words.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    match typed.or(words.is_empty().then_some(app.pace)) {
+        Some(pace) => set_pace(app, pace),
+        None => app.notify("/pace takes seconds, as in /pace 30."),
+    }
+}
+
+pub fn set_pace(app: &mut App, pace: Duration) {
     app.pace = pace.min(LONGEST_PACE);
     app.notify(format!("A run is shown over about {:.0} seconds.", app.pace.as_secs_f32()));
 }
@@ -74,12 +73,12 @@ pub fn inspect(app: &mut App) {
     }
 }
 
-pub fn pane(app: &mut App, words: &str) {
+/// The pane that `words` name, or else the one `by` further on.
+pub fn pane(app: &mut App, words: &str, by: isize) {
     let shown: Vec<_> = PANES.into_iter().filter(|pane| *pane != Pane::Paper || app.has_paper()).collect();
     let at = shown.iter().position(|pane| *pane == app.focus).unwrap_or(0);
     let pane = match words {
-        "" | "Tab" => Some(shown[(at + 1) % shown.len()]),
-        "BackTab" => Some(shown[(at + shown.len() - 1) % shown.len()]),
+        "" => Some(shown[turned(at, by, shown.len())]),
         name => PANES.into_iter().find(|pane| format!("{pane:?}").eq_ignore_ascii_case(name)),
     };
     app.screen = Screen::Panes;
@@ -93,7 +92,7 @@ pub fn zoom(app: &mut App, words: &str) {
     app.zoomed = !app.zoomed || !words.is_empty();
     app.screen = Screen::Panes;
     if !words.is_empty() {
-        pane(app, words);
+        pane(app, words, 0);
     }
 }
 
@@ -148,8 +147,4 @@ pub fn theme(app: &mut App, words: &str) {
 
 pub fn help(app: &mut App) {
     app.screen = if matches!(app.screen, Screen::Help(_)) { app.home() } else { Screen::Help(Scroll::default()) };
-}
-
-pub fn quit(app: &mut App) {
-    app.effects.push(Effect::Quit);
 }

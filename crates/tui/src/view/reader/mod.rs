@@ -154,32 +154,3 @@ pub fn title(frame: &mut Frame, area: Rect, app: &App) {
     }
     frame.render_widget(left, area);
 }
-
-pub fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
-    let page = app.reader.page();
-    let back = ("Esc", "back");
-    let help = ("?", "help");
-    let to_a_story =
-        [("a", "ask"), ("s", "star"), ("+ -", "more, less"), ("o", "open"), ("c", "comments"), ("i", "why")];
-    let own = match page.content {
-        _ if app.typing => return vec![("Enter", "send"), ("Esc", "cancel")],
-        PageContent::Blank => {
-            return vec![("Tab", "panes"), ("w", "workshop"), ("/init", "set up"), help, ("q", "quit")];
-        }
-        PageContent::Feeds(_) => return vec![back, ("↑↓", "scroll"), help],
-        PageContent::Paper(_) if app.reader.stack.is_empty() => {
-            vec![("↑↓", "story"), ("Enter", "read"), help, ("w", "workshop"), ("Tab", "panes")]
-        }
-        _ if page.story().is_none() && page.content.is_list() => {
-            return vec![back, ("↑↓", "choose"), ("Enter", "read"), ("X", "all read"), ("f", "find"), help];
-        }
-        _ if page.story().is_none() => return vec![back, ("↑↓", "scroll"), help],
-        PageContent::Paper(_) | PageContent::List(_) => vec![back, ("↑↓", "story"), ("Enter", "read"), help],
-        PageContent::Text(_) => vec![back, ("Space", "on"), ("←→", "stories"), help],
-        PageContent::Comments(_) | PageContent::Why | PageContent::Chat { .. } => {
-            vec![back, ("Enter", "full text"), help]
-        }
-    };
-    [&own[..], &to_a_story, &[("l", "list"), ("u", "unchosen"), ("e", "editions"), ("f", "find"), ("q", "quit")]]
-        .concat()
-}

@@ -4,14 +4,23 @@ use copydesk_context::Technique;
 use copydesk_session::SessionConfig;
 use copydesk_session::lesson::Lesson;
 
-use super::app::App;
-use super::commands::Command;
+use super::binding::Binding;
+use super::commands;
+use super::reader::READER;
+use crate::state::App;
 
 /// One entry of the completion list.
 pub struct Completion {
     pub text: String,
     pub usage: String,
     pub help: String,
+}
+
+/// The commands that can be typed now. On the reader screen, its own replace the app's of the same name.
+pub fn commands_by_name(app: &App) -> Vec<Binding> {
+    let own = if app.is_reading() { READER } else { &[] };
+    let is_free = |row: &Binding| !row.usage.is_empty() && own.iter().all(|first| first.name() != row.name());
+    own.iter().copied().chain(commands::all().into_iter().filter(is_free)).collect()
 }
 
 /// What the text in the prompt could become.
@@ -27,7 +36,7 @@ pub fn completions(app: &App) -> Vec<Completion> {
             arguments(app, name).into_iter().map(argument).collect()
         }
         None => {
-            let ours = Command::available(app.is_reading()).map(|each| Completion {
+            let ours = commands_by_name(app).into_iter().map(|each| Completion {
                 text: each.name().into(),
                 usage: each.usage.into(),
                 help: each.help.into(),
