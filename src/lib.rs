@@ -14,24 +14,7 @@ mod servers;
 mod shipped;
 mod tui;
 
-use std::path::Path;
-use std::process::{Command, ExitCode};
-use std::time::Duration;
-
 /// Runs the command line.
-pub fn main() -> ExitCode {
+pub fn main() -> std::process::ExitCode {
     cli::main()
-}
-
-/// Runs `cargo bench` on `binary` with this process's arguments, keeping its archives in `cache`.
-///
-/// The benchmarks live in `benches/speed` and bring their own pseudo-terminal, so the last argument is not called.
-#[doc(hidden)]
-pub fn bench(binary: &Path, cache: &Path, _: fn(&Command) -> anyhow::Result<Duration>) -> anyhow::Result<()> {
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml");
-    let mut cargo = Command::new("cargo");
-    cargo.args(["bench", "--bench", "speed", "--manifest-path"]).arg(manifest);
-    cargo.args(["--", "--binary"]).arg(binary).arg("--cache").arg(cache).args(std::env::args_os().skip(1));
-    anyhow::ensure!(cargo.status()?.success(), "the benchmarks failed");
-    Ok(())
 }

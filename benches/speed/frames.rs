@@ -3,12 +3,16 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use copydesk_context::{EventKind, Log, trace_file};
 use copydesk_platform::Config;
 use copydesk_platform::text::thousands;
-use copydesk_tui::Offscreen;
+use copydesk_tui::state::{App, Player};
+use copydesk_tui::view;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
 
 use crate::process::measure;
 use crate::setup::Bench;
@@ -24,15 +28,21 @@ pub fn run(bench: &Bench) -> Result<Table> {
     for length in shorter.chain([chat.len()]) {
         let events = &chat[..length];
         let turns = events.iter().filter(|event| matches!(event.kind, EventKind::RunStarted(_))).count();
-        let mut screen = Offscreen::at_end_of(Log::resume(events.iter().cloned()), &bench.config, (120, 40))?;
-        let mut row = |name: &str, action: fn(&mut Offscreen) -> Result<()>| -> Result<()> {
-            let times = (0..FRAMES).map(|_| Ok(timed(|| action(&mut screen))?.1)).collect::<Result<Vec<_>>>()?;
+        let mut app = App::replaying(Log::resume(events.iter().cloned()), &bench.config)?;
+        app.tab_mut().player.skip_to_end();
+        let mut terminal = Terminal::new(TestBackend::new(120, 40))?;
+        let moves: [(_, fn(&mut Player)); 2] =
+            [("a redraw", |_| {}), ("a step back and its redraw", Player::step_back)];
+        for (name, step) in moves {
+            let mut frame = || {
+                step(&mut app.tab_mut().player);
+                app.tick(Instant::now());
+                Ok(terminal.draw(|frame| view::draw(frame, &mut app)).map(drop)?)
+            };
+            let times = (0..FRAMES).map(|_| Ok(timed(&mut frame)?.1)).collect::<Result<Vec<_>>>()?;
             let sizes = [turns, length].map(|size| thousands(size as u64));
             table.add([name.into()].into_iter().chain(sizes).chain(spread(&times)));
-            Ok(())
-        };
-        row("a redraw", Offscreen::frame)?;
-        row("a step back and its redraw", Offscreen::step_back)?;
+        }
     }
     Ok(table)
 }

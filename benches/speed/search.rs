@@ -1,7 +1,7 @@
 //! Search in a large archive. Embedding 50,000 articles would take half an hour, so each article's vector is a
 //! blend of the real vectors of its first three paragraphs, with some noise. The queries are really embedded.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use copydesk_memory::{Archive, Query, Vector, cosine, unit};
@@ -47,7 +47,7 @@ pub fn run(bench: &Bench) -> Result<Table> {
 
 /// A home whose archive holds this many articles. It is built once, and a build that was stopped goes on.
 pub fn home(bench: &Bench, articles: usize) -> Result<PathBuf> {
-    let home = bench.options.cache.join(format!("archive-{articles}"));
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("archive-{articles}"));
     let archive = Archive::open(&home, bench.embedder.clone())?;
     if archive.note("bench/built")?.is_none() {
         eprintln!("Building an archive of {articles} articles in {}", home.display());

@@ -10,7 +10,7 @@ use copydesk_platform::Config;
 use crate::corpus::Corpus;
 
 #[derive(Parser)]
-#[command(name = "cargo bench --", args_override_self = true)]
+#[command(name = "cargo bench --")]
 pub struct Options {
     /// All of them, if none is named
     pub parts: Vec<Part>,
@@ -32,12 +32,6 @@ pub struct Options {
     /// A Python with onnxruntime, to take turns with our encoder in `embed`: see benches/onnx.py
     #[arg(long, value_name = "PYTHON")]
     pub onnx: Option<PathBuf>,
-    /// The copydesk to launch
-    #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_copydesk"))]
-    pub binary: PathBuf,
-    /// Where archives are kept from one run to the next
-    #[arg(long, value_name = "FOLDER", default_value = env!("CARGO_TARGET_TMPDIR"))]
-    pub cache: PathBuf,
     /// Cargo's own flag
     #[arg(long, hide = true)]
     bench: bool,
@@ -71,7 +65,7 @@ pub struct Bench {
 impl Bench {
     /// The real binary in `home`, with `site_url` for Hacker News and none of the user's own settings.
     pub fn command(&self, home: &Path, site_url: &str) -> Command {
-        let mut command = Command::new(&self.options.binary);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_copydesk"));
         let ours = |name: &String| name.starts_with("COPYDESK_") || name.starts_with("MCP_SMTP_");
         for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(ours) {
             command.env_remove(name);

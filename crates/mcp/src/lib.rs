@@ -29,7 +29,7 @@ mod meta {
     pub const EVENT: &str = "copydesk/event";
     /// Stands for a large `structuredContent` while it passes through rmcp. Its value is that JSON, as text.
     pub const UNPARSED: &str = "copydesk/unparsed";
-    /// On a result: the tool's artifact. `galley` is the key that other versions of copydesk expect.
+    /// On a result: the tool's artifact. Stored traces hold it under this name.
     pub const ARTIFACT: &str = "copydesk/galley";
 }
 
