@@ -45,7 +45,9 @@ impl Harness {
         let urls: Vec<_> = SERVICES.split(' ').map(url).collect();
         let urls = urls.iter().map(|(name, url)| (name.as_str(), url.as_str()));
         let variables: Vec<_> = urls.chain([("COPYDESK_EMBED", "off")]).chain(variables.iter().copied()).collect();
-        Self { runtime: open(copydesk_test_support::config(home.path(), &variables)).unwrap(), server, home }
+        let runtime = open(copydesk_test_support::config(home.path(), &variables)).unwrap();
+        // This program is the test runner, which serves nothing. `tests/all/chain.rs` starts real children.
+        Self { runtime: Runtime { starts_children: false, ..runtime }, server, home }
     }
 
     /// A session in which every question is cancelled.

@@ -85,8 +85,8 @@ impl ServerRegistry {
         name: &str,
         revision: Option<ProtocolRevision>,
     ) -> Result<ServerSpec> {
-        // A unit test's own program is not copydesk, so there the same servers run in-process.
-        if cfg!(test) || !session_config.is_process(name) || self.configured.iter().any(|entry| entry.name == name) {
+        let is_child = self.runtime.starts_children && session_config.is_process(name);
+        if !is_child || self.configured.iter().any(|entry| entry.name == name) {
             return self.resolve(name, revision);
         }
         let endpoint = self.runtime.child(name, revision, self.session_folder.as_deref()).map(Endpoint::Child);

@@ -35,6 +35,8 @@ pub struct Runtime {
     pub own_sources: Vec<Source>,
     /// Third-party servers that need no approval in this process, from `compare --allow`.
     pub allowed_servers: Vec<String>,
+    /// A session's `processes` are started as copies of this program. A caller that is not copydesk switches it off.
+    pub starts_children: bool,
 }
 
 impl Runtime {
@@ -65,6 +67,7 @@ impl Runtime {
             missing: Vec::new(),
             own_sources,
             allowed_servers: Vec::new(),
+            starts_children: true,
         })
     }
 

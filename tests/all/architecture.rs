@@ -153,6 +153,7 @@ fn views_do_no_io_and_only_the_meter_calls_a_model() {
             let does_io = ["std::fs", "tokio::", "std::process", "::now()"].iter().any(|word| code.contains(word));
             assert!(!(is_view && does_io), "{module:?} does I/O");
             assert!(name == "llm" || !code.contains(".complete("), "{module:?} calls a model without the meter");
+            assert!(!code.contains("cfg!(test)"), "{module:?} does something else under test");
         }
     }
 }
