@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use copydesk_context::{ElicitationResult, EventKind, Log};
-use copydesk_mcp::{ToolResult, parse_arguments};
+use copydesk_mcp::{ServerStatus, ToolResult, parse_arguments};
 use copydesk_paper::DraftSnapshot;
 use copydesk_platform::Config;
 use copydesk_platform::text::{first_words, thousands};
-use copydesk_session::{Mode, ServerStatus, SessionConfig};
+use copydesk_session::{Mode, SessionConfig};
 use serde_json::json;
 
 use super::console::Console;

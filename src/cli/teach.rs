@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use copydesk_lesson::{Lesson, LessonProgress, ModelKind, speaker_notes_file};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, Shipped, files};
 use copydesk_session::Mode;
-use copydesk_session::lesson::{Lesson, LessonProgress, ModelKind, speaker_notes_file};
 
 use super::output;
 use super::progress::stories;

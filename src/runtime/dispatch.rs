@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, bail};
 use copydesk_context::{Caller, Elicitation, ElicitationResult, Message, Span, ToolCall};
 use copydesk_llm::ModelError;
-use copydesk_mcp::{AvailablePrompt, AvailableTool, Host, PromptArguments, ToolResult};
+use copydesk_mcp::{AvailablePrompt, AvailableTool, Host, PromptArguments, ServerStatus, ToolResult};
 use copydesk_news::{grounding, preference_rules};
 use copydesk_paper::{SummaryDepth, TimeOfDay, USUAL_STORIES};
 use copydesk_platform::text::{label, thousands};
-use copydesk_session::{Mode, ServerStatus, UserCommand};
+use copydesk_session::{Mode, UserCommand};
 use serde_json::{Value, json};
 
 use super::approval::ask;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use copydesk_context::{Caller, Elicitation, ElicitationResult, Log, Outcome, SpanId};
+use copydesk_lesson::{ModelKind, RunSpec};
 use copydesk_paper::published;
 use copydesk_session::UserCommand;
-use copydesk_session::lesson::{ModelKind, RunSpec};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use copydesk_context::{Caller, Request, count_message, count_tool};
-use copydesk_mcp::{AvailableTool, Host};
-use copydesk_session::{ServerStatus, ToolStatus};
+use copydesk_mcp::{AvailableTool, Host, ServerStatus, ToolStatus};
 use serde_json::Value;
 
 use super::session::Session;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use copydesk_context::Log;
-use copydesk_session::lesson::{FinishedRun, FinishedRuns, Lesson, ModelKind, RunSpec};
+use copydesk_lesson::{FinishedRun, FinishedRuns, Lesson, ModelKind, RunSpec};
 use copydesk_tui::view::overflows;
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;

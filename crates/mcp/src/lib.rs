@@ -9,6 +9,7 @@ mod config;
 mod content;
 mod host;
 mod server;
+mod status;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ pub use host::{
     ServerSpec, ToolResult, parse_arguments,
 };
 pub use server::{CallContext, HttpListener, NoArguments, Prompt, PromptArguments, Resource, Server, Tool, ToolOutput};
+pub use status::{ServerStatus, ToolStatus};
 
 /// Keys that our host and our servers add to `_meta`. No model sees them, and other peers ignore them.
 mod meta {

@@ -4,6 +4,7 @@
 //! which the root crate's `src/tui/` runs, so all but `terminal` can be tested with key presses and snapshots.
 
 pub mod keys;
+pub mod privacy;
 pub mod state;
 pub mod terminal;
 mod update;

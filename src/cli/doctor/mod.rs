@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow};
 use copydesk_context::Log;
+use copydesk_mcp::ServerStatus;
 use copydesk_memory::EmbedState;
 use copydesk_platform::text::{count, label, one_line};
 use copydesk_platform::{Config, Env};
-use copydesk_session::{ServerStatus, SessionConfig};
+use copydesk_session::SessionConfig;
 use problem::{Finding, Problem, Status};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use copydesk_context::Log;
+use copydesk_lesson::{FinishedRun, FinishedRuns, Lesson, ModelKind};
 use copydesk_platform::text::thousands;
-use copydesk_session::lesson::{FinishedRun, FinishedRuns, Lesson, ModelKind};
 use tokio_util::sync::CancellationToken;
 
 use crate::runtime::harness::Harness;

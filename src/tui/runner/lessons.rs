@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use copydesk_context::Log;
+use copydesk_lesson::{Lesson, LessonProgress, RunSpec, speaker_notes_file};
 use copydesk_news::sources::Wire;
 use copydesk_platform::files;
 use copydesk_session::Mode;
-use copydesk_session::lesson::{Lesson, LessonProgress, RunSpec, speaker_notes_file};
 use copydesk_tui::state::{Input, LessonMsg, LessonTask, RunSource};
 
 use super::EffectRunner;

@@ -1,7 +1,7 @@
 //! Lesson mode, and `/private`.
 
-use copydesk_session::Redactor;
-use copydesk_session::lesson::{Lesson, ModelKind};
+use copydesk_lesson::{Lesson, ModelKind};
+use copydesk_tui::privacy::Redactor;
 use copydesk_tui::state::{App, Effect, Input, LessonMsg, LessonTask, RunSource, Status, Task};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;

@@ -1,8 +1,8 @@
 //! Completes the prompt's text from the command table and the servers' prompts.
 
 use copydesk_context::Technique;
+use copydesk_lesson::Lesson;
 use copydesk_session::SessionConfig;
-use copydesk_session::lesson::Lesson;
 
 use super::binding::Binding;
 use super::commands;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use copydesk_context::{Job, Log, TraceState};
+use copydesk_lesson::{FinishedRuns, Lesson, ModelKind, StepView};
 use copydesk_memory::EmbedState;
 use copydesk_platform::Shipped;
-use copydesk_session::lesson::{FinishedRuns, Lesson, ModelKind, StepView};
-use copydesk_session::{Redactor, SessionConfig};
+use copydesk_session::SessionConfig;
 use ratatui::layout::Rect;
 
 use super::audit::AuditScreen;
@@ -23,6 +23,7 @@ use super::scroll::Scroll;
 use super::status::Status;
 use super::tab::{NO_TAB, Pane, Tab, TabId};
 use super::theme::Theme;
+use crate::privacy::Redactor;
 
 /// The whole state of the terminal app.
 pub struct App {
@@ -215,7 +216,7 @@ impl LessonState {
 
     /// The replay is covered by the step's slide, frames or form.
     pub fn shows_slide(&self) -> bool {
-        use copydesk_session::lesson::StepDisplay::{Form, Frame, Frames, Slide};
+        use copydesk_lesson::StepDisplay::{Form, Frame, Frames, Slide};
         !self.exploring && self.page().is_some_and(|page| matches!(page.show, Slide | Frames | Frame(_) | Form))
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use copydesk_context::{ElicitationResult, Job, Log, SpanId};
+use copydesk_lesson::{Lesson, RunSpec};
 use copydesk_paper::{Article, Edition, Preference};
-use copydesk_session::lesson::{Lesson, RunSpec};
 use copydesk_session::{DisabledTools, SessionConfig, UserCommand};
 use url::Url;
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_context::{Elicitation, Log, SpanId};
+use copydesk_lesson::{Lesson, LessonProgress, ModelKind};
+use copydesk_mcp::ServerStatus;
 use copydesk_memory::EmbedState;
 use copydesk_paper::Edition;
 use copydesk_platform::Config;
-use copydesk_session::lesson::{Lesson, LessonProgress, ModelKind};
-use copydesk_session::{ServerStatus, SessionConfig};
+use copydesk_session::SessionConfig;
 
 use super::reader_page::ReaderPage;
 use super::status::Status;

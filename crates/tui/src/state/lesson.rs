@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use copydesk_session::lesson::{Lesson, StepView};
+use copydesk_lesson::{Lesson, StepView};
 
 /// The list of lessons.
 pub struct LessonMenu {

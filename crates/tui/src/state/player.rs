@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use copydesk_context::{Caller, Event, EventKind, Log, TraceState};
-use copydesk_session::{EventRedactor, Redactor};
+
+use crate::privacy::{EventRedactor, Redactor};
 
 /// A run is paced as if it weighed at least this much, so that a short one isn't drawn out.
 const USUAL_WEIGHT: f32 = 28.0;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use copydesk_context::Log;
-use copydesk_session::{DisabledTools, ServerStatus, SessionConfig};
+use copydesk_mcp::ServerStatus;
+use copydesk_session::{DisabledTools, SessionConfig};
 
 use super::audit::AuditView;
 use super::layout_cache::{ChatRows, PaperRows};

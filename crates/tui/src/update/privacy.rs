@@ -1,8 +1,8 @@
 //! `/private`. The players redact their events, and `view/redact.rs` hides whatever else reaches the screen.
 
 use anyhow::Result;
-use copydesk_session::Redactor;
 
+use crate::privacy::Redactor;
 use crate::state::{App, Privacy, Screen};
 
 impl App {

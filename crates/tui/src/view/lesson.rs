@@ -1,7 +1,7 @@
 //! A lesson's layout: one large area for the replay or slide, and the narration under it. What must fit at 80x24 is
 //! measured here too.
 
-use copydesk_session::lesson::{Step, StepDisplay, StepView};
+use copydesk_lesson::{Step, StepDisplay, StepView};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};

@@ -1,8 +1,8 @@
 //! Lays out a lesson's slide. Slides are written for 80x24. On a large terminal one also gets its title in large
 //! letters, longer bars and more space between its items, and stands in the middle.
 
+use copydesk_lesson::StepView;
 use copydesk_platform::text::printable;
-use copydesk_session::lesson::StepView;
 use font8x8::legacy::BASIC_LEGACY;
 use ratatui::layout::Size;
 use ratatui::style::Style;

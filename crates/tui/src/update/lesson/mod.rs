@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_context::Log;
+use copydesk_lesson::{FinishedRun, FinishedRuns, Lesson, LessonProgress, ModelKind};
 use copydesk_platform::Config;
-use copydesk_session::lesson::{FinishedRun, FinishedRuns, Lesson, LessonProgress, ModelKind};
 
 use crate::state::{
     App, LessonMenu, LessonMsg, LessonScreen, LessonState, LessonTask, Overlay, RunSource, Screen, Status, StepState,

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use copydesk_context::Log;
+use copydesk_lesson::StepDisplay;
 use copydesk_session::SessionConfig;
-use copydesk_session::lesson::StepDisplay;
 
 use crate::state::{
     App, Comparison, Inspector, LessonScreen, LessonState, PANES, Pane, PlayMode, Playback, Player, Screen, Scroll,

@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 use copydesk_context::{BlockContent, Caller, MAIN_AGENT, Node, TokenBreakdown, ToolSpec, TraceState};
 use copydesk_paper::{DraftSnapshot, Quality};
 use copydesk_platform::text::{one_line, thousands};
+use copydesk_session::SessionConfig;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, escape_formatter};
 use serde_json::{Map, Value, json};
 
 use super::anchor::{EventIndex, verdict};
-use crate::config::SessionConfig;
 
 /// The name of the figures of a step's own event.
 pub const NOW: &str = "now";

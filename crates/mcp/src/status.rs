@@ -1,8 +1,9 @@
 //! The state of a server and its tools, as plain data for the servers screen and `mcp list`.
 
 use copydesk_context::ToolSpec;
-use copydesk_mcp::AvailablePrompt;
 use serde::Serialize;
+
+use crate::host::AvailablePrompt;
 
 /// An MCP server, with what it offers and whether it is connected.
 #[derive(Clone, Debug)]

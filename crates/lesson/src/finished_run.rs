@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use copydesk_context::{Event, Log, TraceState};
+use copydesk_session::SessionConfig;
 use serde_json::Value;
 
 use super::anchor::{Anchor, EventIndex};
 use super::placeholders::of_run;
-use crate::config::SessionConfig;
 
 /// A run that has ended.
 pub struct FinishedRun {

@@ -8,12 +8,12 @@ use anyhow::{Result, bail, ensure};
 use copydesk_context::ElicitationResult;
 use copydesk_mcp::ProtocolRevision;
 use copydesk_platform::files;
+use copydesk_session::SessionConfig;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
 use super::{Lesson, placeholders};
-use crate::config::SessionConfig;
 
 /// One conversation, as a user would have it.
 pub struct RunSpec {
