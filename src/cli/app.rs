@@ -1,8 +1,8 @@
 //! `copydesk` with no command: the app.
 
 use anyhow::Result;
+use copydesk_backend::Policy;
 use copydesk_platform::Config;
-use copydesk_session::Mode;
 
 use super::setup;
 use super::setup::Setup;
@@ -28,12 +28,13 @@ impl Args {
 }
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
-    let mode = if config.settings.daily && !args.workshop { Mode::Daily } else { Mode::Workshop };
-    let runtime = args.setup.open(config, mode)?;
-    let first = args.session.as_deref().or((runtime.mode == Mode::Workshop).then_some("1"));
+    let policy = if config.settings.daily && !args.workshop { Policy::DAILY } else { Policy::WORKSHOP };
+    let runtime = args.setup.open(config, policy)?;
+    let opens_on_paper = runtime.backend.policy.opens_on_paper;
+    let first = args.session.as_deref().or((!opens_on_paper).then_some("1"));
     let session_config = setup::session(first, &runtime.backend.config)?;
     // The daily paper opens at once, and connects its models behind the page.
-    if runtime.mode == Mode::Workshop {
+    if !opens_on_paper {
         runtime.models.configure(&runtime.backend).await?;
     }
     tui::run(StartScreen::Session(runtime, session_config)).await

@@ -3,10 +3,10 @@
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Policy;
 use copydesk_context::Log;
 use copydesk_news::render::{html, plain_text};
 use copydesk_platform::Config;
-use copydesk_session::Mode;
 use serde_json::json;
 
 use super::setup::Setup;
@@ -33,9 +33,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
-    let runtime = args.setup.open(config, Mode::Daily)?;
+    let runtime = args.setup.open(config, Policy::DAILY)?;
     ensure!(
-        !args.email || runtime.mode == Mode::Daily,
+        !args.email || runtime.backend.policy.sends_mail,
         "a frozen wire is a workshop, which sends no mail; leave out --wire or --email"
     );
     print(&args, &runtime).await

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Policy;
 use copydesk_context::{EventKind, Log, MAIN_AGENT, NodeKind, Outcome, Speaker, TraceState};
 use copydesk_paper::{DRAFT_ID_ARGUMENT, DraftSnapshot};
 use copydesk_platform::Config;
 use copydesk_platform::text::{count, thousands};
-use copydesk_session::{Mode, UserCommand};
+use copydesk_session::UserCommand;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ const HELP: &str = "Type a message, or /brief, /deep-dive, /follow TOPIC, /resea
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
     let session_config = setup::session(args.session.as_deref(), &config)?;
-    let runtime = args.setup.ready(config, Mode::Daily).await?;
+    let runtime = args.setup.ready(config, Policy::DAILY).await?;
     let log = Log::default();
     let console = Arc::new(Console::default());
     let stop = stop_signal();

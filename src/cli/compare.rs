@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use copydesk_backend::Policy;
 use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, change, figures, trace_file};
 use copydesk_news::render::html;
 use copydesk_paper::{DraftSnapshot, Race, RaceRun};
 use copydesk_platform::text::{first_words, one_line, thousands};
 use copydesk_platform::{Config, files};
-use copydesk_session::{Mode, SessionConfig};
+use copydesk_session::SessionConfig;
 use serde_json::{Value, json};
 
 use super::compare_repeats::{Repeats, spread_table};
@@ -76,7 +77,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         let is_used = session_configs.iter().flat_map(|each| &each.servers).any(|name| name.get_ref() == server);
         ensure!(is_used, "--allow {server}: none of these sessions lists that server");
     }
-    let mut runtime = args.setup.ready(config, Mode::Workshop).await?.frozen(None, &progress::stories()).await?;
+    let mut runtime = args.setup.ready(config, Policy::WORKSHOP).await?.frozen(None, &progress::stories()).await?;
     runtime.allowed_servers.clone_from(&args.allow);
     let runs = run_all(&args, &runtime, &session_configs, job.as_ref()).await?;
 

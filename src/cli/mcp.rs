@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use copydesk_backend::Policy;
 use copydesk_context::{ElicitationResult, EventKind, Log};
 use copydesk_mcp::{ServerStatus, ToolResult, parse_arguments};
 use copydesk_paper::DraftSnapshot;
 use copydesk_platform::Config;
 use copydesk_platform::text::{first_words, thousands};
-use copydesk_session::{Mode, SessionConfig};
+use copydesk_session::SessionConfig;
 use serde_json::json;
 
 use super::console::Console;
@@ -76,7 +77,7 @@ struct Counted<'a> {
 
 pub async fn run(Args { action }: Args, config: Config) -> Result<()> {
     let (Action::List { common, .. } | Action::Search { common, .. } | Action::Call { common, .. }) = &action;
-    let runtime = common.setup.open(config, Mode::Daily)?;
+    let runtime = common.setup.open(config, Policy::DAILY)?;
     runtime.models.configure(&runtime.backend).await?;
     let elicitor: Arc<dyn Elicitor> = match action {
         Action::Call { yes: true, .. } => Arc::new(AutoAccept),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use copydesk_backend::Policy;
 use copydesk_mcp::{HttpListener, ProtocolRevision, Server};
 use copydesk_platform::Config;
-use copydesk_session::Mode;
 
 use super::output;
 use super::setup::Setup;
@@ -44,12 +44,12 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         None => None,
     };
     // A client expects an answer at once, so the embedding model's download is not waited for.
-    let runtime = args.setup.open(config, if args.workshop { Mode::Workshop } else { Mode::Daily })?;
+    let runtime = args.setup.open(config, if args.workshop { Policy::WORKSHOP } else { Policy::DAILY })?;
     runtime.models.configure(&runtime.backend).await?;
     let server_state = match &args.store {
         Some(folder) => {
             ensure!(
-                runtime.mode == Mode::Workshop,
+                !runtime.backend.policy.uses_own_stores,
                 "--store goes with a frozen --wire; on the live wire, servers share your own store"
             );
             runtime.shared_server_state(folder).await?

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use copydesk_backend::Policy;
 use copydesk_paper::MAX_STORIES;
 use copydesk_platform::Config;
-use copydesk_session::{Mode, SessionConfig};
+use copydesk_session::SessionConfig;
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 
@@ -34,20 +35,20 @@ impl Setup {
         Self { wire, ..Self::default() }
     }
 
-    /// A frozen wire is always a workshop. On the live wire, `mode` decides.
-    pub fn open(&self, mut config: Config, mode: Mode) -> Result<Runtime> {
+    /// A frozen wire is always a workshop. On the live wire, `policy` decides.
+    pub fn open(&self, mut config: Config, policy: Policy) -> Result<Runtime> {
         config.settings.stories = self.stories.map(usize::from).or(config.settings.stories);
-        let runtime = match (self.wire.as_deref(), mode) {
-            (None | Some("live"), Mode::Daily) => Runtime::daily(config)?,
-            (wire, _) => Runtime::workshop(config, wire.unwrap_or("sample"))?,
+        let runtime = match self.wire.as_deref() {
+            None | Some("live") if policy.uses_own_stores => Runtime::daily(config)?,
+            wire => Runtime::workshop(config, wire.unwrap_or("sample"))?,
         };
         let at = self.at.as_deref().map(|at| moment(at, &runtime.backend.clock.now())).transpose()?;
         Ok(Runtime { models: runtime.models.with_window(self.window), ..runtime }.at(at))
     }
 
     /// The same, with the configured models connected and the embedding model's download waited for.
-    pub async fn ready(&self, config: Config, mode: Mode) -> Result<Runtime> {
-        let runtime = self.open(config, mode)?;
+    pub async fn ready(&self, config: Config, policy: Policy) -> Result<Runtime> {
+        let runtime = self.open(config, policy)?;
         runtime.models.configure(&runtime.backend).await?;
         progress::embedding_model(&runtime.backend.embedder).await;
         Ok(runtime)

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use copydesk_backend::Policy;
 use copydesk_lesson::{Lesson, LessonProgress, ModelKind, speaker_notes_file};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, Shipped, files};
-use copydesk_session::Mode;
 
 use super::output;
 use super::progress::stories;
@@ -72,7 +72,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         }
         return Ok(());
     }
-    let runtime = setup.open(config, Mode::Workshop)?;
+    let runtime = setup.open(config, Policy::WORKSHOP)?;
     let connected = runtime.models.configure(&runtime.backend).await;
     connected.context("can't connect the model (`--model builtin` gives the lesson without one)")?;
     tui::run(StartScreen::Lesson(runtime, args.lesson.unwrap_or_default())).await
@@ -110,7 +110,7 @@ async fn present(config: &Config) -> Result<()> {
 }
 
 async fn frozen(setup: &Setup, config: Config) -> Result<Runtime> {
-    let runtime = setup.ready(config, Mode::Workshop).await?;
+    let runtime = setup.ready(config, Policy::WORKSHOP).await?;
     if runtime.backend.wire.is_frozen() { Ok(runtime) } else { runtime.frozen(None, &stories()).await }
 }
 

@@ -7,7 +7,7 @@ use copydesk_context::{Artifact, EventKind, Job, Log, MAIN_AGENT, TraceState};
 use copydesk_news::sources::{ProgressCallback, Wire};
 use copydesk_paper::{Interests, Preference, USUAL_STORIES, published};
 use copydesk_platform::Clock;
-use copydesk_session::{Mode, SessionConfig, UserCommand};
+use copydesk_session::{SessionConfig, UserCommand};
 use tokio_util::sync::CancellationToken;
 
 use super::approval::AutoCancel;
@@ -36,8 +36,7 @@ impl Runtime {
         let mut session = Session::new(self.clone(), session_config, Arc::new(AutoCancel), log);
         let reader = self.reader_now();
         session.run("/brief", UserCommand::Brief { stories }, cancel).await;
-        // Only a race shows it, and a daily brief should not wait for it.
-        if self.mode == Mode::Workshop {
+        if self.backend.policy.measures_quality {
             session.assess(reader).await;
         }
         session.close().await;

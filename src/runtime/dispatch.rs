@@ -7,7 +7,7 @@ use copydesk_mcp::{AvailablePrompt, AvailableTool, Host, PromptArguments, Server
 use copydesk_news::{grounding, preference_rules};
 use copydesk_paper::{SummaryDepth, TimeOfDay, USUAL_STORIES};
 use copydesk_platform::text::{label, thousands};
-use copydesk_session::{Mode, UserCommand};
+use copydesk_session::UserCommand;
 use serde_json::{Value, json};
 
 use super::approval::ask;
@@ -78,9 +78,9 @@ impl Session {
             .brief
             .as_deref()
             .with_context(|| format!("The session {} has no brief. `/session 2` does.", session_config.id))?;
-        let plan = match self.runtime.mode {
-            Mode::Daily => preference_rules::plan(&backend.reader.preferences()?, &TimeOfDay::of(&backend.clock.now())),
-            Mode::Workshop => preference_rules::BriefDefaults::default(),
+        let plan = match backend.policy.applies_habits {
+            true => preference_rules::plan(&backend.reader.preferences()?, &TimeOfDay::of(&backend.clock.now())),
+            false => preference_rules::BriefDefaults::default(),
         };
         let stories = stories.or(backend.config.settings.stories).or(plan.stories).unwrap_or(USUAL_STORIES);
         let treatment =

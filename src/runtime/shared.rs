@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use copydesk_backend::Backend;
+use copydesk_backend::{Backend, Policy};
 use copydesk_context::{Caller, count_text};
 use copydesk_llm::MeteredModel;
 use copydesk_memory::{Archive, Embedder, ReaderProfile, ToolSearch};
@@ -13,7 +13,6 @@ use copydesk_news::sources::Wire;
 use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{Edition, FetchFailure, Story, SummaryDepth};
 use copydesk_platform::{Clock, Config, HttpClient, Settings, Source};
-use copydesk_session::Mode;
 use jiff::ZonedDateTime;
 
 use super::models::Models;
@@ -27,7 +26,6 @@ const SAMPLE_HABITS: &str = include_str!("../../data/sample/reader/habits.txt");
 #[derive(Clone)]
 pub struct Runtime {
     pub backend: Backend,
-    pub mode: Mode,
     pub models: Models,
     /// Failures that every paper names, such as a model that can't be reached.
     pub missing: Vec<FetchFailure>,
@@ -42,7 +40,7 @@ pub struct Runtime {
 impl Runtime {
     /// The reader's own store, on the live wire.
     pub fn daily(config: Config) -> Result<Self> {
-        Self::open(config.settings.sources.clone(), Backend::daily(config)?, Mode::Daily)
+        Self::open(config.settings.sources.clone(), Backend::daily(config)?)
     }
 
     /// A scratch store and the sample reader, on the wire of this name.
@@ -50,20 +48,15 @@ impl Runtime {
         let http = HttpClient::new(config.settings.http);
         let wire = Wire::named(wire, &config, &http)?;
         let embedder = Embedder::start(&config, &http);
-        Self::open(
-            config.settings.sources.clone(),
-            scratch_backend(Arc::new(config), http, wire, embedder)?,
-            Mode::Workshop,
-        )
+        Self::open(config.settings.sources.clone(), scratch_backend(Arc::new(config), http, wire, embedder)?)
     }
 
-    fn open(own_sources: Vec<Source>, backend: Backend, mode: Mode) -> Result<Self> {
+    fn open(own_sources: Vec<Source>, backend: Backend) -> Result<Self> {
         // The tokenizer's vocabulary takes a moment to load, and is first needed before the first fetch.
         std::thread::spawn(|| count_text("warm"));
         Ok(Self {
             models: Models::new(&backend)?,
             backend,
-            mode,
             missing: Vec::new(),
             own_sources,
             allowed_servers: Vec::new(),
@@ -74,11 +67,11 @@ impl Runtime {
     /// A workshop on `wire` with this runtime's models. One that is already a workshop keeps its reader.
     pub fn workshop_on(&self, wire: Wire) -> Result<Self> {
         let Backend { config, http, embedder, .. } = self.backend.clone();
-        let backend = match self.mode {
-            Mode::Workshop => Backend { clock: wire.clock(), wire, ..self.backend.clone() },
-            Mode::Daily => scratch_backend(config, http, wire, embedder)?,
+        let backend = match self.backend.policy.uses_own_stores {
+            false => Backend { clock: wire.clock(), wire, ..self.backend.clone() },
+            true => scratch_backend(config, http, wire, embedder)?,
         };
-        Ok(Self { backend, mode: Mode::Workshop, ..self.clone() })
+        Ok(Self { backend, ..self.clone() })
     }
 
     /// This workshop, with the sample reader as they were before any run. A lesson is written for a paper of the
@@ -93,7 +86,7 @@ impl Runtime {
     /// The real reader is never touched.
     pub fn restore_sample_reader(&self) -> Result<bool> {
         let reader = &self.backend.reader;
-        if self.mode == Mode::Daily {
+        if self.backend.policy.uses_own_stores {
             return Ok(false);
         }
         let habits = reader.preferences()?;
@@ -114,7 +107,7 @@ impl Runtime {
     pub fn today(&self) -> Result<Self> {
         let Backend { mut config, http, embedder, .. } = self.backend.clone();
         Arc::make_mut(&mut config).settings.sources.clone_from(&self.own_sources);
-        Ok(Self { backend: Backend::daily_with(config, http, embedder)?, mode: Mode::Daily, ..self.clone() })
+        Ok(Self { backend: Backend::daily_with(config, http, embedder)?, ..self.clone() })
     }
 
     pub fn at(mut self, time: Option<ZonedDateTime>) -> Self {
@@ -133,7 +126,7 @@ impl Runtime {
 
     /// What one session's servers work on. In the workshop that is a fresh store, so every run starts alike.
     pub async fn server_state(&self, session: &str) -> Result<ServerState> {
-        if self.mode == Mode::Daily {
+        if self.backend.policy.uses_own_stores {
             return Ok(self.server_state_in(self.backend.clone(), self.backend.config.papers()));
         }
         let backend = Backend { archive: Archive::scratch(self.backend.embedder.clone())?, ..self.backend.clone() };
@@ -162,7 +155,6 @@ impl Runtime {
             backend,
             pages,
             writer: self.metered_model(Caller::Sampling),
-            mode: self.mode,
             publish_policy: PublishPolicy::Validation,
             asked_for: Arc::default(),
             least_typed: Arc::default(),
@@ -190,7 +182,7 @@ fn scratch_backend(mut config: Arc<Config>, http: HttpClient, wire: Wire, embedd
         wire,
         embedder,
         reader,
-        is_daily: false,
+        policy: Policy::WORKSHOP,
     })
 }
 

@@ -9,7 +9,6 @@ use copydesk_context::Caller;
 use copydesk_mcp::{ChildCommand, ProtocolRevision};
 use copydesk_memory::EmbedState;
 use copydesk_platform::text::label;
-use copydesk_session::Mode;
 
 use super::shared::Runtime;
 
@@ -29,7 +28,7 @@ impl Runtime {
         session_folder: Option<&Path>,
     ) -> Result<ChildCommand> {
         let mut args: Vec<String> = ["serve", name, "--child"].map(String::from).into();
-        if self.mode == Mode::Workshop {
+        if !self.backend.policy.uses_own_stores {
             // These servers read no wire, and the live one has nothing to load.
             args.extend(["--workshop".into(), "--wire=live".into()]);
         }

@@ -8,7 +8,6 @@ use copydesk_mcp::{CallContext, Server, Tool};
 use copydesk_platform::text::{count, first_words};
 use copydesk_platform::{Calendars, Clock, Config};
 use copydesk_services::calendar::{Calendar, CalendarEvent, EventLength, NewEvent};
-use copydesk_session::Mode;
 use jiff::civil::{Date, DateTime};
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use schemars::JsonSchema;
@@ -41,10 +40,10 @@ struct CalendarState {
 }
 
 impl CalendarState {
-    fn open(ServerState { backend, mode, .. }: &ServerState) -> Result<Self> {
+    fn open(ServerState { backend, .. }: &ServerState) -> Result<Self> {
         let mut config = Config::clone(&backend.config);
         let mut scratch = None;
-        if *mode == Mode::Workshop {
+        if !backend.policy.uses_own_stores {
             let folder = TempDir::with_prefix("copydesk-calendar-").context("can't make a scratch calendar")?;
             // The reader's file and their Google token are both found by the data folder.
             (config.data_dir, config.settings.calendar) = (folder.path().into(), Calendars::default());

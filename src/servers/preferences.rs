@@ -56,8 +56,11 @@ async fn store(state: ServerState, _: CallContext, StoreArgs { content, metadata
     let today = state.todays_stories()?;
     let explain =
         move |backend: &Backend| Ok(preference_rules::explain(&stored, today, &backend.clock.now(), &backend.embedder));
-    let scope =
-        if state.backend.is_daily { "" } else { "\nIn the workshop, only Session 3's reviewer applies habits." };
+    let scope = if state.backend.policy.applies_habits {
+        ""
+    } else {
+        "\nIn the workshop, only Session 3's reviewer applies habits."
+    };
     Ok(format!("{line}\n{}{scope}", state.backend.blocking(explain).await?))
 }
 

@@ -7,7 +7,6 @@ use copydesk_news::render::html;
 use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{Article, DraftSnapshot, Edition, EditionKind, FetchFailure, Story, SummaryDepth};
 use copydesk_platform::text::{count, first_words, label, one_line, word_count};
-use copydesk_session::Mode;
 use serde_json::json;
 
 use super::state::{ServerState, confirm};
@@ -31,8 +30,8 @@ pub enum Delivery {
 impl ServerState {
     pub async fn start_draft(&self, title: &str, subtitle: Option<&str>, kind: EditionKind) -> Result<Edition> {
         let now = self.backend.clock.now();
-        let (notices, missing) = match (self.mode, kind) {
-            (Mode::Daily, EditionKind::MorningBrief) => {
+        let (notices, missing) = match kind {
+            EditionKind::MorningBrief if self.backend.policy.adds_notices => {
                 copydesk_services::morning_summary::notices(&self.backend.config, &self.backend.http, &now).await
             }
             _ => Default::default(),
@@ -50,7 +49,7 @@ impl ServerState {
             ..Edition::default()
         };
         // Pages outlive an archive that was moved away or restored. Only the workshop's are replaced by each run.
-        let has_page = |id: &str| self.mode == Mode::Daily && html::page_path(id, &self.pages).exists();
+        let has_page = |id: &str| self.backend.policy.uses_own_stores && html::page_path(id, &self.pages).exists();
         self.backend.archive.create_draft_avoiding(edition, has_page)
     }
 
@@ -126,14 +125,14 @@ impl ServerState {
     }
 
     pub fn mailer(&self) -> Result<Option<Mailer>> {
-        if self.mode == Mode::Daily { Mailer::from_config(&self.backend.config) } else { Ok(None) }
+        if self.backend.policy.sends_mail { Mailer::from_config(&self.backend.config) } else { Ok(None) }
     }
 
     async fn mail(&self, call: &CallContext, edition: &Edition) -> Result<String> {
         let Some(mailer) = self.mailer()? else {
-            return Ok(match self.mode {
-                Mode::Workshop => "Not mailed: the workshop sends no mail.".into(),
-                Mode::Daily => "Not mailed: mail is not set up (`copydesk init`).".into(),
+            return Ok(match self.backend.policy.sends_mail {
+                false => "Not mailed: the workshop sends no mail.".into(),
+                true => "Not mailed: mail is not set up (`copydesk init`).".into(),
             });
         };
         let question = format!("Mail \"{}\" to {}?", edition.title, mailer.recipient());

@@ -9,7 +9,6 @@ use copydesk_context::{Elicitation, ElicitationResult, Message, Request, Role};
 use copydesk_llm::MeteredModel;
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_paper::{DraftSnapshot, Edition, FetchFailure, Fix, Story};
-use copydesk_session::Mode;
 use copydesk_writing::prompts::WritingPrompt;
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -22,7 +21,6 @@ pub struct ServerState {
     pub pages: PathBuf,
     /// The model that writes summaries when the MCP client offers no sampling.
     pub writer: MeteredModel,
-    pub mode: Mode,
     pub publish_policy: PublishPolicy,
     /// The story count that the user last gave to a command or a prompt.
     pub asked_for: Arc<Mutex<Option<usize>>>,

@@ -17,7 +17,7 @@ impl ServerState {
     /// Swaps stories as the habits ask, and notes what they did. Returns a sentence for the agent if it changed any.
     pub(super) async fn apply_wishes(&self, edition: &mut Edition) -> Result<String> {
         let backend = &self.backend;
-        if !backend.is_daily || edition.kind != EditionKind::MorningBrief {
+        if !backend.policy.applies_habits || edition.kind != EditionKind::MorningBrief {
             return Ok(String::new());
         }
         let wishes = backend.wishes()?;

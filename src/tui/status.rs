@@ -10,7 +10,7 @@ pub fn status_of(runtime: &Runtime) -> Status {
     let choices = Catalog::load(config).map(|catalog| catalog.choices(&config.env)).unwrap_or_default();
     let choices = choices.into_iter().map(|ModelChoice { name, key_variable, has_key }| (name, key_variable, has_key));
     Status {
-        mode: runtime.mode,
+        policy: runtime.backend.policy,
         wire: runtime.backend.wire.name().into(),
         model: runtime.models.label(),
         fallback: runtime.models.fallback().clone(),

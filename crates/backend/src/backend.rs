@@ -10,6 +10,8 @@ use copydesk_news::sources::Wire;
 use copydesk_paper::TimeOfDay;
 use copydesk_platform::{Clock, Config, HttpClient};
 
+use crate::policy::Policy;
+
 /// The services behind every tool and command. Cheap to clone. A workshop builds one on temporary stores.
 #[derive(Clone)]
 pub struct Backend {
@@ -20,8 +22,7 @@ pub struct Backend {
     pub embedder: Embedder,
     pub archive: Archive,
     pub reader: ReaderProfile,
-    /// These are the reader's own stores, so their habits bind. In a workshop only Session 3's reviewer applies them.
-    pub is_daily: bool,
+    pub policy: Policy,
 }
 
 impl Backend {
@@ -39,7 +40,7 @@ impl Backend {
             wire: Wire::live(&config, &http)?,
             archive: Archive::open(&config.data_dir, embedder.clone())?,
             reader: ReaderProfile::open(config.config_dir.join("interests.md"), &config.data_dir)?,
-            is_daily: true,
+            policy: Policy::DAILY,
             config,
             embedder,
             http,
@@ -48,7 +49,7 @@ impl Backend {
 
     /// What the reader's habits ask of a paper made now.
     pub fn wishes(&self) -> Result<Wishes> {
-        let habits = if self.is_daily { self.reader.preferences()? } else { Vec::new() };
+        let habits = if self.policy.applies_habits { self.reader.preferences()? } else { Vec::new() };
         Ok(Wishes::of(&habits, &TimeOfDay::of(&self.clock.now())))
     }
 

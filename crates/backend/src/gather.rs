@@ -91,7 +91,7 @@ async fn from_source(backend: &Backend, source: Source, options: &DiscoverOption
     let unprinted = |headline: &Headline| !backend.archive.was_printed(&headline.url).unwrap_or(false);
     let listed = match (&options.query, source) {
         (Some(query), _) => backend.wire.headlines_from(source, std::slice::from_ref(query), options.count).await,
-        (None, Source::Hn) if backend.is_daily => {
+        (None, Source::Hn) if backend.policy.uses_own_stores => {
             let listed = backend.wire.hn_filtered(HnList::Top, options.count.max(FRONT_PAGE), &unprinted).await;
             listed.and_then(|listing| backend.save_front_page(&listing.0).map(|()| listing))
         }

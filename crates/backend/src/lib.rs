@@ -4,6 +4,7 @@
 mod backend;
 mod discover;
 mod gather;
+mod policy;
 mod prefetch;
 mod quality;
 pub mod reading_list;
@@ -12,3 +13,4 @@ mod tests;
 
 pub use backend::Backend;
 pub use gather::DiscoverOptions;
+pub use policy::Policy;

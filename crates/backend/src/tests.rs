@@ -28,7 +28,14 @@ fn daily(web: &FakeWeb, interests: &str) -> Backend {
 async fn sample_backend(web: &FakeWeb, embedder: Embedder) -> Backend {
     let wire = Wire::sample(copydesk_test_support::shipped()).unwrap();
     let archive = Archive::scratch(embedder.clone()).unwrap();
-    let backend = Backend { clock: wire.clock(), wire, archive, embedder, is_daily: false, ..daily(web, INTERESTS) };
+    let backend = Backend {
+        clock: wire.clock(),
+        wire,
+        archive,
+        embedder,
+        policy: crate::Policy::WORKSHOP,
+        ..daily(web, INTERESTS)
+    };
     for edition in backend.wire.earlier().await.unwrap() {
         print(&backend, &backend.archive.store(edition.stories).unwrap(), edition.printed);
     }

@@ -3,9 +3,7 @@
 mod command;
 mod config;
 mod disabled_tools;
-mod mode;
 
 pub use command::{UserCommand, WORKFLOWS};
 pub use config::SessionConfig;
 pub use disabled_tools::DisabledTools;
-pub use mode::Mode;

@@ -126,7 +126,8 @@ async fn denial(state: &ServerState, call: &CallContext, draft: &mut Edition) ->
         Some(last) if last.approved && last.hash == hash => return Ok(None),
         Some(last) if denials >= 2 && last.hash == hash && asks_only_for_more(&last.fixes) => {
             // The daily paper notes its unmet wishes whatever the session.
-            let fixes = last.fixes.iter().filter(|fix| !(state.backend.is_daily && matches!(fix, Fix::Add(_))));
+            let fixes =
+                last.fixes.iter().filter(|fix| !(state.backend.policy.applies_habits && matches!(fix, Fix::Add(_))));
             add_notes(draft, &fixes.map(|fix| format!("Today's stories gave no way to {fix}.")).collect::<Vec<_>>());
             return Ok(None);
         }

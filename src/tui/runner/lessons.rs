@@ -7,7 +7,6 @@ use copydesk_context::Log;
 use copydesk_lesson::{Lesson, LessonProgress, RunSpec, speaker_notes_file};
 use copydesk_news::sources::Wire;
 use copydesk_platform::files;
-use copydesk_session::Mode;
 use copydesk_tui::state::{Input, LessonMsg, LessonTask, RunSource};
 
 use super::EffectRunner;
@@ -86,10 +85,10 @@ impl EffectRunner {
 /// A lesson never runs on the reader's own archive: in daily mode it takes the sample wire.
 fn workshop(runtime: &Runtime, source: RunSource) -> Result<Runtime> {
     let sample = || Wire::sample(runtime.backend.config.shipped);
-    Ok(match (source, runtime.mode) {
-        (RunSource::Own, Mode::Workshop) => runtime.clone(),
-        (RunSource::Own, Mode::Daily) => runtime.workshop_on(sample()?)?,
-        (RunSource::Fallback, _) => {
+    Ok(match source {
+        RunSource::Own if runtime.backend.policy.uses_own_stores => runtime.workshop_on(sample()?)?,
+        RunSource::Own => runtime.clone(),
+        RunSource::Fallback => {
             Runtime { models: runtime.models.without_providers(), ..runtime.workshop_on(sample()?)? }
         }
     })

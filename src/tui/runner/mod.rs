@@ -10,11 +10,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use copydesk_backend::Policy;
 use copydesk_context::Log;
 use copydesk_news::sources::Wire;
 use copydesk_platform::Config;
-use copydesk_session::{Mode, SessionConfig, UserCommand};
-use copydesk_tui::state::{Input, TabId, Task};
+use copydesk_session::{SessionConfig, UserCommand};
+use copydesk_tui::state::{Input, Status, TabId, Task};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
@@ -102,8 +103,8 @@ impl EffectRunner {
             Task::Compare(runs, job) => self.compare(runs, job),
             Task::CancelComparison => self.comparison.cancel(),
             Task::SwitchModel(words) => self.switch_model(words),
-            Task::Workshop(wire) => self.switch_mode(Mode::Workshop, wire),
-            Task::Today => self.switch_mode(Mode::Daily, None),
+            Task::Workshop(wire) => self.switch_mode(Policy::WORKSHOP, wire),
+            Task::Today => self.switch_mode(Policy::DAILY, None),
             Task::ApplySetup => self.apply_setup(),
             Task::LoadSession(name) => {
                 let shipped = self.config().shipped;
@@ -154,24 +155,17 @@ impl EffectRunner {
         });
     }
 
-    fn switch_mode(&mut self, mode: Mode, wire: Option<String>) {
-        let next = match self.runtime_for(mode, wire) {
-            Ok(next) => next,
-            Err(error) => return self.spawner.send(Input::Notice(format!("{error:#}"))),
-        };
-        let left = std::mem::replace(&mut self.runtime, next);
-        if left.mode != mode {
-            self.other_mode = Some(left);
-        }
-        self.spawner.send(Input::StatusChanged(status_of(&self.runtime)));
+    fn switch_mode(&mut self, policy: Policy, wire: Option<String>) {
+        let input = self.runtime_for(policy, wire).map(|next| Input::StatusChanged(self.switch_to(next)));
+        self.spawner.send(input.unwrap_or_else(|error| Input::Notice(format!("{error:#}"))));
     }
 
-    fn runtime_for(&self, mode: Mode, wire: Option<String>) -> Result<Runtime> {
-        let kept = [&self.runtime].into_iter().chain(&self.other_mode).find(|runtime| runtime.mode == mode);
-        let next = match (mode, wire, kept) {
-            (_, None, Some(kept)) => kept.clone(),
-            (Mode::Daily, ..) => self.runtime.today()?,
-            (Mode::Workshop, wire, kept) => {
+    fn runtime_for(&self, policy: Policy, wire: Option<String>) -> Result<Runtime> {
+        let kept = [&self.runtime].into_iter().chain(&self.other_mode).find(|runtime| runtime.backend.policy == policy);
+        let next = match (wire, kept) {
+            (None, Some(kept)) => kept.clone(),
+            _ if policy.uses_own_stores => self.runtime.today()?,
+            (wire, kept) => {
                 let wire = Wire::named(wire.as_deref().unwrap_or("sample"), self.config(), &self.runtime.backend.http)?;
                 kept.unwrap_or(&self.runtime).workshop_on(wire)?
             }
@@ -182,10 +176,15 @@ impl EffectRunner {
 
     fn apply_setup(&mut self) {
         let Some(next) = self.set_up.lock().take() else { return };
+        let status = self.switch_to(next);
+        self.spawner.send(Input::SettingsChanged(status));
+    }
+
+    fn switch_to(&mut self, next: Runtime) -> Status {
         let left = std::mem::replace(&mut self.runtime, next);
-        if left.mode == Mode::Workshop {
+        if left.backend.policy != self.runtime.backend.policy {
             self.other_mode = Some(left);
         }
-        self.spawner.send(Input::SettingsChanged(status_of(&self.runtime)));
+        status_of(&self.runtime)
     }
 }

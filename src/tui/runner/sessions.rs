@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use copydesk_context::{Job, Log, TraceState, trace_file};
-use copydesk_session::{Mode, SessionConfig, UserCommand};
+use copydesk_session::{SessionConfig, UserCommand};
 use copydesk_tui::state::{Input, RunRequest, TabId};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -58,7 +58,7 @@ impl EffectRunner {
                 let progress = |done, total, _: &str| report(format!("freezing the wire, {done} of {total}"));
                 // Only papers need the same stories. A task, too, must leave the reader's own store alone.
                 let frozen = match job {
-                    Some(_) if runtime.mode == Mode::Workshop => runtime,
+                    Some(_) if !runtime.backend.policy.uses_own_stores => runtime,
                     Some(_) => runtime.workshop_on(runtime.backend.wire.clone())?,
                     None => {
                         cancel.run_until_cancelled(runtime.frozen(None, &progress)).await.context("Cancelled.")??

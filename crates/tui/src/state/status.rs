@@ -1,12 +1,12 @@
-//! The mode, wire and model that are in use.
+//! The policy, wire and model that are in use.
 
+use copydesk_backend::Policy;
 use copydesk_llm::ModelInfo;
-use copydesk_session::Mode;
 
 /// What the title bar shows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Status {
-    pub mode: Mode,
+    pub policy: Policy,
     pub wire: String,
     pub model: String,
     /// The model that needs no key.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use copydesk_context::{Log, MAIN_AGENT};
-use copydesk_session::{Mode, SessionConfig, UserCommand};
+use copydesk_session::{SessionConfig, UserCommand};
 
 use crate::state::{App, Effect, PlayMode, RunRequest, Screen, Scroll, Task};
 
@@ -61,7 +61,7 @@ impl App {
         self.queue(Task::Run(request));
     }
 
-    /// Runs a workflow from an empty context, so that its figures are its own. In the workshop it is paced.
+    /// Runs a workflow from an empty context, so that its figures are its own.
     pub(super) fn start_in_new_context(&mut self, typed: &str, command: UserCommand) {
         if !self.check_idle() {
             return;
@@ -69,7 +69,7 @@ impl App {
         self.tab_mut().show(Log::default());
         self.start(typed, command);
         self.screen = Screen::Panes;
-        if self.status.mode == Mode::Workshop {
+        if self.status.policy.paces_runs {
             self.tab_mut().player.mode = PlayMode::Paced;
         }
     }

@@ -19,7 +19,7 @@ use anyhow::Result;
 use copydesk_context::{Job, Log};
 use copydesk_memory::EmbedState;
 use copydesk_platform::text::one_line;
-use copydesk_session::{Mode, SessionConfig};
+use copydesk_session::SessionConfig;
 use crossterm::event::{Event, MouseEvent, MouseEventKind};
 
 use crate::state::{
@@ -132,7 +132,7 @@ impl App {
     fn apply_status(&mut self, status: Status) {
         let session_config = self.tab().session_config.clone();
         let old = std::mem::replace(&mut self.status, status);
-        let switched_mode = old.mode != self.status.mode;
+        let switched_mode = old.policy != self.status.policy;
         if !switched_mode && old.wire == self.status.wire {
             return self.post_notice(&format!("The model is now: {}.", self.status.model));
         }
@@ -146,23 +146,19 @@ impl App {
             std::mem::replace(&mut self.tabs, fresh).iter().for_each(|tab| self.queue(Task::Cancel(tab.id)));
         }
         self.show_session(session_config);
-        match self.status.mode {
-            Mode::Daily => {
-                self.show_session(self.reader.session.clone().unwrap_or(self.tab().session_config.clone()));
-                self.open_paper();
-            }
-            Mode::Workshop if switched_mode => {
-                self.focus_on(Pane::Chat);
-                self.notify("This is the workshop. /today goes back to your paper.");
-            }
-            Mode::Workshop => {}
+        if self.status.policy.opens_on_paper {
+            self.show_session(self.reader.session.clone().unwrap_or(self.tab().session_config.clone()));
+            self.open_paper();
+        } else if switched_mode {
+            self.focus_on(Pane::Chat);
+            self.notify("This is the workshop. /today goes back to your paper.");
         }
     }
 
     /// A `Session` keeps the settings that it was made with, so after `/init` each conversation starts anew.
     fn apply_new_settings(&mut self, status: Status) {
         self.privacy.current = false;
-        if self.status.mode != status.mode {
+        if self.status.policy != status.policy {
             self.apply_status(status);
         } else {
             self.open_paper();
@@ -186,7 +182,8 @@ impl App {
         let Some(comparison) = &mut self.comparison else { return };
         comparison.working = None;
         comparison.failure = outcome.err();
-        if comparison.is_stale || self.status.mode != Mode::Workshop {
+        // Its runs were made on scratch stores, so a tab on the reader's own could not go on from them.
+        if comparison.is_stale || self.status.policy.uses_own_stores {
             return;
         }
         for (session_config, player) in &comparison.runs {

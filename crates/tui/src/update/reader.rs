@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use copydesk_session::{Mode, SessionConfig};
+use copydesk_session::SessionConfig;
 
 use crate::state::{
     App, FrontPage, PageContent, PageItem, ReaderMsg, ReaderPage, ReaderTask, Screen, Scroll, StoryMarks, TabId, Task,
@@ -61,7 +61,6 @@ impl App {
     }
 
     pub(super) fn receive_reader_msg(&mut self, message: ReaderMsg) {
-        let is_daily = self.status.mode == Mode::Daily;
         let reader = &mut self.reader;
         match message {
             ReaderMsg::Front(FrontPage { paper, is_current, failure, starred, read }) => {
@@ -69,7 +68,7 @@ impl App {
                 reader.marks = StoryMarks { selected: None, starred, read };
                 reader.failure = failure.or(reader.failure.take());
                 paper.into_iter().for_each(|paper| reader.put_in_front(paper));
-                if is_daily && !is_current {
+                if self.status.policy.opens_on_paper && !is_current {
                     self.print(ReaderTask::Print);
                 }
             }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use copydesk_backend::Policy;
 use copydesk_context::{Log, TraceState};
 use copydesk_memory::EmbedState;
 use copydesk_platform::{Config, ThemeName};
-use copydesk_session::{DisabledTools, Mode, SessionConfig};
+use copydesk_session::{DisabledTools, SessionConfig};
 
 use crate::state::{
     App, Pane, PlayMode, Player, Privacy, Prompt, ReaderState, ReaderTask, Screen, Status, Tab, TabView, Theme,
@@ -19,7 +20,7 @@ impl App {
         let mut app = Self::bare(status, config);
         app.tabs = app.fresh_tabs()?;
         app.show_session(first.clone());
-        if app.status.mode == Mode::Daily {
+        if app.status.policy.opens_on_paper {
             app.queue_reader(ReaderTask::Connect);
             if app.has_paper() {
                 app.open_paper();
@@ -36,7 +37,7 @@ impl App {
         let whole = TraceState::of(&log.events_from(0));
         let run = whole.run.unwrap_or_default().0;
         let status = Status {
-            mode: Mode::Workshop,
+            policy: Policy { name: "replay", ..Policy::WORKSHOP },
             wire: run.wire.clone(),
             model: run.model.clone(),
             fallback: Default::default(),

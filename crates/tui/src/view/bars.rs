@@ -1,7 +1,6 @@
 //! The title bar, which says where you are, and the footer, which says what you can do there.
 
 use copydesk_memory::EmbedState;
-use copydesk_session::Mode;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -28,11 +27,7 @@ pub fn title(frame: &mut Frame, area: Rect, app: &App) {
     let short = tabs(&|index| {
         if index == app.current { app.tab().session_config.label() } else { app.tabs[index].session_config.id.clone() }
     });
-    let mode = match app.status.mode {
-        _ if app.replaying => "replay",
-        Mode::Workshop => "workshop",
-        Mode::Daily => "daily",
-    };
+    let mode = app.status.policy.name;
     let wire = clipped(&app.status.wire, 24);
     let model = &app.status.model;
     let brief_model = app.status.shortened(model);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use copydesk_context::{Log, Technique};
-use copydesk_session::{Mode, SessionConfig, UserCommand, WORKFLOWS};
+use copydesk_session::{SessionConfig, UserCommand, WORKFLOWS};
 
 use super::compare_job;
 use crate::state::{App, Effect, PlayMode, Screen, Scroll, Task};
@@ -154,7 +154,7 @@ pub fn wire(app: &mut App, words: &str) {
 }
 
 pub fn today(app: &mut App) {
-    if app.status.mode == Mode::Daily { app.open_paper() } else { queue_if_live(app, Task::Today) }
+    if app.status.policy.opens_on_paper { app.open_paper() } else { queue_if_live(app, Task::Today) }
 }
 
 pub fn queue_if_live(app: &mut App, task: Task) {
