@@ -61,7 +61,7 @@ fn arguments(app: &App, name: &str) -> Vec<String> {
         "/model" => {
             return [app.status.fallback.name.clone()]
                 .into_iter()
-                .chain(app.status.choices.iter().map(|choice| choice.0.clone()))
+                .chain(app.status.choices.iter().map(|choice| choice.name.clone()))
                 .collect();
         }
         "/session" => return SessionConfig::shipped_names(app.shipped),

@@ -1,7 +1,7 @@
 //! The policy, wire and model that are in use.
 
 use copydesk_backend::Policy;
-use copydesk_llm::ModelInfo;
+use copydesk_llm::{ModelChoice, ModelInfo};
 
 /// What the title bar shows.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,8 +11,8 @@ pub struct Status {
     pub model: String,
     /// The model that needs no key.
     pub fallback: ModelInfo,
-    /// The models that `/model` offers: each name, the variable that holds its key, and whether that is set.
-    pub choices: Vec<(String, Option<String>, bool)>,
+    /// The models that `/model` offers.
+    pub choices: Vec<ModelChoice>,
 }
 
 impl Status {

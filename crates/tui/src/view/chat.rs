@@ -1,6 +1,7 @@
 //! The chat pane. Each message is wrapped once for a width, and again only if it changes.
 
 use copydesk_context::{ChatLine, Speaker};
+use copydesk_llm::ModelChoice;
 use copydesk_memory::EmbedState;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -60,12 +61,10 @@ fn welcome(app: &App) -> String {
         (None, Some(_)) => "Type `/brief` and watch its context fill. Then press F1, F2 or F3, and run it again.",
         (None, None) => "Type a message.",
     };
-    let key_found = app
-        .status
-        .choices
-        .iter()
-        .find_map(|(name, variable, has_key)| Some((name, variable.as_ref().filter(|_| *has_key)?)));
-    if let Some((name, variable)) = key_found.filter(|_| app.status.model == app.status.fallback.shown()) {
+    if app.status.model == app.status.fallback.shown()
+        && let Some(ModelChoice { name, key_variable: Some(variable), .. }) =
+            app.status.choices.iter().find(|it| it.has_key && it.key_variable.is_some())
+    {
         text += &format!("\n\n{variable} is set. `/model {name}` would use it.");
     }
     if let EmbedState::Unavailable(why) = &app.embedding {

@@ -13,13 +13,8 @@ use crate::state::{App, Inspector, InspectorRow, Screen, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let border = Border::of_screen(app);
-    let theme = app.theme;
-    if let Screen::Inspector(inspector) = &mut app.screen {
-        draw_inspector(frame, area, border, inspector, &theme);
-    }
-}
-
-pub(super) fn draw_inspector(frame: &mut Frame, area: Rect, border: Border, inspector: &mut Inspector, theme: &Theme) {
+    let theme = &app.theme;
+    let Screen::Inspector(inspector) = &mut app.screen else { return };
     let inner = border.inner(area);
     let width = usize::from(inner.width);
     if inspector.wrapped_to.replace(width) != Some(width) {

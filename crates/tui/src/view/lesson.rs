@@ -14,7 +14,7 @@ use super::panes::draw_panes;
 use super::slide::LONGEST_LINE;
 use super::text::{clipped, markdown, padded, wrapped};
 use super::wrap::{Lines, cells};
-use super::{bars, comparison, form, inspector, lesson_bars, slide};
+use super::{comparison, form, inspector, slide};
 use crate::keys::{Binding, help_entries, lesson_help};
 use crate::state::{
     App, FormOwner, LessonMenu, LessonScreen, LessonState, OpenForm, Overlay, Screen, Scroll, StepState, Theme,
@@ -25,17 +25,13 @@ const WIDTH: usize = 76;
 const NARRATION_ROWS: usize = 6;
 const SLIDE_ROWS: usize = 13;
 
-pub fn draw(frame: &mut Frame, app: &mut App) {
-    let bars = u16::from(frame.area().height >= 8);
-    let [title, body, footer] = Layout::vertical([Length(bars), Fill(1), Length(bars)]).areas(frame.area());
+pub fn draw(frame: &mut Frame, body: Rect, app: &mut App) {
     let theme = app.theme;
     match &mut app.screen {
         Screen::Lesson(LessonScreen::Menu(menu)) => draw_menu(frame, body, menu, &theme),
         Screen::Lesson(LessonScreen::Step(state)) => draw_lesson(frame, body, state, &theme),
         _ => {}
     }
-    lesson_bars::draw(frame, title, app);
-    bars::footer(frame, footer, app);
 }
 
 fn draw_lesson(frame: &mut Frame, area: Rect, state: &mut LessonState, theme: &Theme) {

@@ -1,17 +1,16 @@
 //! Draws the state, with one file for each pane or screen. Views do no I/O, and every one draws at any size from 1x1.
 
 mod audit;
-mod bars;
 mod border;
 mod chat;
 mod columns;
 mod comparison;
+mod footer;
 mod form;
 mod gauge;
 mod help;
 mod inspector;
 mod lesson;
-mod lesson_bars;
 mod meter;
 mod panes;
 mod paper;
@@ -22,6 +21,7 @@ mod redact;
 mod servers;
 mod slide;
 mod text;
+mod title;
 mod trace;
 mod wrap;
 
@@ -35,24 +35,17 @@ use crate::state::{App, Screen};
 
 /// Draws one frame.
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    match app.screen {
-        Screen::Lesson(_) => lesson::draw(frame, app),
-        _ => draw_app(frame, app),
-    }
-    redact::redact(frame.buffer_mut(), app);
-}
-
-fn draw_app(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
     let bars = u16::from(area.height >= 8);
     let panes = matches!(app.screen, Screen::Panes) || app.is_reading() && app.typing;
     let prompt_rows = if panes && (!app.replaying || app.typing) { prompt::height(app, area.width) } else { 0 };
     let [title, body, typed, footer] =
         Layout::vertical([Length(bars), Fill(1), Length(prompt_rows), Length(bars)]).areas(area);
-    bars::title(frame, title, app);
+    title::draw(frame, title, app);
     app.areas.clear();
     match app.screen {
-        Screen::Panes | Screen::Lesson(_) => panes::draw_panes(frame, body, app),
+        Screen::Panes => panes::draw_panes(frame, body, app),
+        Screen::Lesson(_) => lesson::draw(frame, body, app),
         Screen::Reader => reader::draw(frame, body, app),
         Screen::Comparison { .. } => comparison::draw(frame, body, app),
         Screen::Inspector(_) => inspector::draw(frame, body, app),
@@ -63,8 +56,9 @@ fn draw_app(frame: &mut Frame, app: &mut App) {
     if prompt_rows > 0 {
         prompt::draw(frame, typed, body, app);
     }
-    bars::footer(frame, footer, app);
+    footer::draw(frame, footer, app);
     if let Some(index) = app.form_index() {
         form::draw(frame, body, &mut app.forms[index], &app.theme);
     }
+    redact::redact(frame.buffer_mut(), app);
 }

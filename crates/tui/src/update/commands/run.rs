@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use copydesk_context::{Log, Technique};
+use copydesk_llm::ModelChoice;
 use copydesk_session::{SessionConfig, UserCommand, WORKFLOWS};
 
 use super::compare_job;
@@ -122,14 +123,14 @@ pub fn model(app: &mut App, words: &str) {
     if !words.is_empty() {
         return queue_if_live(app, Task::SwitchModel(words.into()));
     }
-    let line = |(name, variable, has_key): &(String, Option<String>, bool)| match variable {
+    let line = |ModelChoice { name, key_variable, has_key }: &ModelChoice| match key_variable {
         Some(variable) if *has_key => format!("\n- `{name}`: **{variable} is set**"),
         Some(variable) => format!("\n- `{name}`: needs {variable}"),
         None => format!("\n- `{name}`"),
     };
     let provider = |name: &str| name.split('/').next().map(String::from);
     let mut choices = app.status.choices.clone();
-    choices.dedup_by_key(|choice| provider(&choice.0));
+    choices.dedup_by_key(|choice| provider(&choice.name));
     let choices: String = choices.iter().map(line).collect();
     app.post_notice(&format!(
         "The model is: {}.\n{choices}\n\n`/model NAME` switches. `/model writer NAME` lets the built-in editor plan, and a small model write.",

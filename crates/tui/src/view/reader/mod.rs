@@ -16,7 +16,7 @@ use ratatui::widgets::{Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarStat
 
 use super::paper::lay_out;
 use super::text::{clipped, wrapped};
-use super::wrap::{Lines, cells, indent};
+use super::wrap::{Lines, indent};
 use crate::state::{App, PageContent, ReaderPage, ReaderRows, ReaderState, StoryMarks, Theme};
 
 /// The longest line of running text, with its margin.
@@ -133,24 +133,4 @@ fn doing(trace: &TraceState) -> String {
         Some((_, tool)) => tool.replace('_', " "),
         None => "…".into(),
     }
-}
-
-pub fn title(frame: &mut Frame, area: Rect, app: &App) {
-    let page = app.reader.page();
-    let width = usize::from(area.width);
-    let place = match page.items.len() {
-        total if total > 0 && page.content.is_list() => format!(" · {} of {total}", page.cursor + 1),
-        _ => String::new(),
-    };
-    let left = Line::from_iter([
-        Span::styled(" copydesk  ", app.theme.accent),
-        Span::styled(clipped(&page.title, width / 2), app.theme.strong),
-        Span::raw(place),
-    ]);
-    let forms = [app.status.model.clone(), app.status.shortened(&app.status.model)];
-    let forms = forms.map(|model| format!("daily · {} ", clipped(&model, 60)));
-    if let Some(right) = forms.into_iter().find(|right| left.width() + cells(right) + 2 <= width) {
-        frame.render_widget(Line::raw(right).right_aligned(), area);
-    }
-    frame.render_widget(left, area);
 }
