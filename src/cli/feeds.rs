@@ -8,7 +8,7 @@ use copydesk_news::sources::feeds::{Feeds, Subscription, find_feed};
 use copydesk_news::sources::summarize_failures;
 use copydesk_paper::Headline;
 use copydesk_platform::text::count;
-use copydesk_platform::{Config, HttpClient, files, redact_url};
+use copydesk_platform::{Config, HttpClient, redact_url};
 use serde::Serialize;
 
 use super::output;
@@ -61,7 +61,7 @@ pub async fn run(args: Args, config: &Config) -> Result<()> {
             args.print(&serde_json::json!({"opml": opml}), opml.trim_end().into())
         }
         Action::Export { file: Some(file) } => {
-            files::write_atomic(file, feeds()?.export()?)?;
+            feeds()?.export_to(file)?;
             args.print(&serde_json::json!({"file": file.to_string_lossy()}), format!("Wrote {}", file.display()))
         }
         Action::Check { url: Some(url) } => {

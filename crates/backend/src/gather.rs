@@ -8,12 +8,11 @@ use anyhow::Result;
 use copydesk_memory::{Archive, canonical_url, shared_link};
 use copydesk_news::preference_rules::Wishes;
 use copydesk_news::sources::HnList;
-use copydesk_news::sources::feeds::read_feed;
+use copydesk_news::sources::feeds::{SAME_ENTRY, read_feed};
 use copydesk_news::sources::listing::{Listing, usable};
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::{Source, redact_url};
 use futures::future::join_all;
-use jiff::SignedDuration;
 
 use crate::backend::Backend;
 use crate::reading_list::FRONT_PAGE;
@@ -21,9 +20,6 @@ use crate::reading_list::FRONT_PAGE;
 /// Web searches cost money, so only the first few interests are searched for.
 const SEARCHED_INTERESTS: usize = 5;
 const RESULTS_PER_FOLLOW: usize = 3;
-
-/// Entries with one title that are dated further apart than this are issues of a series.
-const SAME_ENTRY: SignedDuration = SignedDuration::from_hours(12);
 
 /// Which stories to look for.
 #[derive(Clone, Debug, Default)]

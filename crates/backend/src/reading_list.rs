@@ -1,10 +1,12 @@
 //! The whole list behind a paper: Hacker News's front page and every feed's entries, with what has been read.
 //! It holds headlines only. An entry becomes a story of the archive when it is opened.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use copydesk_memory::{Hit, Language, Query, canonical_url, stems_in};
 use copydesk_news::extract::ExtractedPage;
-use copydesk_news::sources::feeds::Feeds;
+use copydesk_news::sources::feeds::{FeedEntry, Feeds, LATEST_ENTRIES, Subscription};
 use copydesk_news::sources::listing::usable;
 use copydesk_news::sources::{HnList, Wire, summarize_failures};
 use copydesk_paper::{FetchFailure, Headline, Story, TextAvailability};
@@ -18,9 +20,11 @@ pub const FRONT_PAGE: usize = 30;
 const FRONT_PAGE_NOTE: &str = "list/hn";
 
 /// Hacker News or one feed, with its entries as they were last fetched.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ListedSource {
     pub name: String,
+    /// A feed's address, without its secrets.
+    pub address: Option<String>,
     /// The OPML folders that hold it, outermost first.
     pub folders: Vec<String>,
     pub entries: Vec<ListedEntry>,
@@ -43,25 +47,42 @@ impl ListedSource {
 }
 
 impl Backend {
-    /// Hacker News, then the feeds by folder. It needs no network.
+    /// Hacker News, then the feeds by folder, each with its latest entries and its older unread ones. It needs no
+    /// network.
     pub fn reading_list(&self) -> Result<Vec<ListedSource>> {
         let read = self.archive.read_links()?;
-        let entry =
-            |headline: Headline| ListedEntry { is_read: read.contains(&canonical_url(&headline.url)), headline };
-        let source = |name, folders, headlines: Vec<_>| ListedSource {
-            name,
-            folders,
-            entries: headlines.into_iter().map(entry).collect(),
+        let is_read = |url: &String| read.contains(&canonical_url(url));
+        let front_page = self.front_page()?.map(|headlines| {
+            let entries =
+                headlines.into_iter().map(|headline| ListedEntry { is_read: is_read(&headline.url), headline });
+            ListedSource { name: Source::Hn.name().into(), entries: entries.collect(), ..ListedSource::default() }
+        });
+        let listed = |(place, entry): (usize, FeedEntry)| {
+            let is_read = entry.urls().any(is_read);
+            let is_latest = place < LATEST_ENTRIES && entry.dropped.is_none();
+            (is_latest || !is_read).then_some(ListedEntry { headline: entry.headline, is_read })
         };
-        let front_page =
-            self.archive.note(FRONT_PAGE_NOTE)?.filter(|_| self.config.settings.sources.contains(&Source::Hn));
-        let front_page = front_page.and_then(|json| serde_json::from_str(&json).ok());
-        let mut sources =
-            Vec::from_iter(front_page.map(|headlines| source(Source::Hn.name().into(), Vec::new(), headlines)));
-        let feeds = Feeds::open(&self.config, &self.http)?.cached()?.into_iter();
-        sources.extend(feeds.map(|(feed, headlines)| source(feed.title, feed.folders, headlines)));
+        let feeds = self.feeds()?.into_iter().map(|(feed, entries)| ListedSource {
+            name: feed.title,
+            address: Some(feed.url),
+            folders: feed.folders,
+            entries: entries.into_iter().enumerate().filter_map(listed).collect(),
+        });
+        let mut sources: Vec<_> = front_page.into_iter().chain(feeds).collect();
         sources.sort_by(|a, b| a.folders.cmp(&b.folders));
         Ok(sources)
+    }
+
+    /// Marks these links read or unread. An entry is read if any URL that it has had is, so "unread" clears them all.
+    pub fn set_read(&self, links: &[String], is_read: bool) -> Result<()> {
+        let mut urls = links.to_vec();
+        if !is_read {
+            let wanted: HashSet<_> = links.iter().map(|link| canonical_url(link)).collect();
+            let entries = self.feeds()?.into_iter().flat_map(|(_, entries)| entries);
+            let named = entries.filter(|entry| entry.urls().any(|url| wanted.contains(&canonical_url(url))));
+            named.for_each(|entry| urls.extend(entry.urls().cloned()));
+        }
+        self.archive.set_read(&urls, is_read)
     }
 
     /// Fetches the front page and every feed again. A source that fails keeps its last entries, and is named.
@@ -116,8 +137,19 @@ impl Backend {
         self.archive.search(query)
     }
 
+    /// Every stored entry, whether or not the list still shows it.
     fn listed(&self) -> Result<impl Iterator<Item = Headline> + use<>> {
-        Ok(self.reading_list()?.into_iter().flat_map(|source| source.entries).map(|entry| entry.headline))
+        let entries = self.feeds()?.into_iter().flat_map(|(_, entries)| entries).map(|entry| entry.headline);
+        Ok(self.front_page()?.into_iter().flatten().chain(entries))
+    }
+
+    fn front_page(&self) -> Result<Option<Vec<Headline>>> {
+        let json = self.archive.note(FRONT_PAGE_NOTE)?.filter(|_| self.config.settings.sources.contains(&Source::Hn));
+        Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+    }
+
+    fn feeds(&self) -> Result<Vec<(Subscription, Vec<FeedEntry>)>> {
+        Feeds::open(&self.config, &self.http)?.cached()
     }
 }
 

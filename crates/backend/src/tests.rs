@@ -332,6 +332,34 @@ async fn the_list_holds_what_no_paper_did_and_an_entry_can_be_found_opened_and_m
 }
 
 #[tokio::test]
+async fn an_entry_is_listed_until_it_is_read_and_its_mark_follows_it_to_a_new_link() {
+    let web = FakeWeb::start().await;
+    let backend = web.backend("");
+    let carry = async |entries: &[(&str, &str)]| {
+        let item = |(title, link): &(&str, &str)| {
+            format!("<item><guid>{title}</guid><title>{title}</title><link>{link}</link></item>")
+        };
+        let rss = format!("<rss><channel>{}</channel></rss>", entries.iter().map(item).collect::<String>());
+        web.server.reset().await;
+        let url = web.serve("/feed", ResponseTemplate::new(200).set_body_string(rss)).await;
+        feeds::Feeds::open(&web.config, &web.http).unwrap().add(&url).await.unwrap();
+    };
+    let feed = || backend.reading_list().unwrap().remove(0);
+    let counts = || (feed().entries.len(), feed().unread());
+    carry(&[("Fog", "/fog"), ("Gales", "/gales")]).await;
+    backend.set_read(&feed().links()[..1], true).unwrap();
+    carry(&[("Fog", "/2026/fog")]).await;
+    assert_eq!(counts(), (2, 1));
+
+    let [fog, gales] = feed().links().try_into().unwrap();
+    assert!(fog.ends_with("/2026/fog"));
+    backend.set_read(&[fog], false).unwrap();
+    assert_eq!(counts(), (2, 2));
+    backend.set_read(std::slice::from_ref(&gales), true).unwrap();
+    assert_eq!((counts(), backend.open_entry(&gales).await.unwrap().title.as_str()), ((1, 1), "Gales"));
+}
+
+#[tokio::test]
 async fn a_comment_comes_with_its_best_replies_and_a_count_of_the_rest() {
     let web = FakeWeb::start().await;
     let comment = |text: &str, kids: &[u64]| json!({"by": "ada", "text": text, "kids": kids});

@@ -213,7 +213,7 @@ fn on_archive(task: ReaderTask, runtime: &Runtime) -> Result<Option<ReaderMsg>> 
             page("Feeds", PageContent::Feeds(Feeds::open(&backend.config, &backend.http)?.list()?), [])
         }
         ReaderTask::Star(id, on) => return archive.set_mark(&id, Mark::Starred, on).map(|()| None),
-        ReaderTask::MarkLinks(links, on) => return archive.set_read(&links, on).map(|()| None),
+        ReaderTask::MarkLinks(links, on) => return backend.set_read(&links, on).map(|()| None),
         ReaderTask::Prefer(preference) => return backend.reader.add_preference(preference).map(|_| None),
         ReaderTask::DismissFailure => return archive.set_note(LAST_FAILURE, None).map(|()| None),
         _ => return Ok(None),
@@ -229,7 +229,7 @@ fn list_page(backend: &Backend) -> Result<ReaderMsg> {
         let story = Story { content_id: entry.headline.url.clone(), ..unfetched(&entry.headline, now) };
         article_of(RankedStory { story, ..RankedStory::default() })
     };
-    let item = |ListedSource { name, folders, entries }: ListedSource| {
+    let item = |ListedSource { name, folders, entries, .. }: ListedSource| {
         PageItem::Source(
             SourceItem { name, folder: folders.join(" / "), entries: entries.iter().map(entry).collect() }.into(),
         )

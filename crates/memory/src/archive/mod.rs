@@ -116,9 +116,11 @@ impl Archive {
         })
     }
 
-    /// The content IDs that carry this mark.
+    /// The content IDs that carry this mark. A link may have been read before its story was stored.
     pub fn marked(&self, mark: Mark) -> Result<HashSet<String>> {
-        let ids = self.0.db.read(|db| db.column("SELECT content_id FROM marks WHERE mark = ?", [label(mark)]))?;
+        let sql = "SELECT content_id FROM marks WHERE mark = ?1
+            UNION SELECT content_id FROM stories JOIN read_links USING (canonical) WHERE ?1 = 'read'";
+        let ids = self.0.db.read(|db| db.column(sql, [label(mark)]))?;
         Ok(ids.into_iter().collect())
     }
 

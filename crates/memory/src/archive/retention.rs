@@ -30,6 +30,8 @@ impl Archive {
             WHERE canonical NOT IN (SELECT canonical FROM printed WHERE role = 'article')
             AND content_id NOT IN (SELECT content_id FROM marks WHERE mark = 'starred')
             ORDER BY last_seen DESC, stories.rowid DESC";
+        let keep_read_mark = "INSERT OR IGNORE INTO read_links
+            SELECT canonical FROM stories JOIN marks USING (content_id) WHERE content_id = ? AND mark = 'read'";
         self.0.db.write(|db| {
             db.run("DELETE FROM editions WHERE published IS NULL AND created < ?", [days_ago(DRAFT_DAYS)])?;
             let drafts: Vec<Edition> = db.documents("SELECT edition FROM editions WHERE published IS NULL", [])?;
@@ -41,6 +43,7 @@ impl Archive {
             for (place, (id, last_seen)) in stories.iter().filter(|(id, _)| !drafted.contains(id)).enumerate() {
                 let is_due = place >= retention.articles || *last_seen < days_ago(retention.days.into());
                 if is_due && *last_seen < now - HOUR {
+                    db.run(keep_read_mark, [id])?;
                     removed += db.run("DELETE FROM stories WHERE content_id = ?", [id])?;
                 }
             }

@@ -311,6 +311,18 @@ fn pruning_spares_what_was_printed_starred_or_drafted() {
 }
 
 #[test]
+fn a_read_mark_comes_before_its_story_and_outlives_it() {
+    let archive = Archive::scratch(Embedder::off()).unwrap();
+    archive.set_read(&["https://news.example/strike".into()], true).unwrap();
+    let stories = stock(&archive);
+    assert_eq!(archive.marked(Mark::Read).unwrap(), [stories[0].content_id.clone()].into());
+    // Release 0.1.0 marked only the story.
+    archive.set_mark(&stories[2].content_id, Mark::Read, true).unwrap();
+    assert_eq!(archive.prune(Retention::default(), &on_day(99)).unwrap(), stories.len());
+    assert_eq!(archive.read_links().unwrap(), ["news.example/strike", "news.example/bees"].map(String::from).into());
+}
+
+#[test]
 fn notes_and_missing_sources_are_seen_by_the_next_start() {
     let (archive, _) = stocked();
     archive.set_note("mailed", Some("yes")).unwrap();

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use copydesk_memory::shared_link;
 use copydesk_paper::Headline;
 use copydesk_platform::text::{first_words, one_line, word_count};
 use copydesk_platform::{Source, without_secrets_of};
@@ -20,6 +21,8 @@ const WHOLE_CONTENT: usize = 600;
 /// The same for a description, where some feeds put the article and most put its opening.
 const WHOLE_DESCRIPTION: usize = 2_500;
 const TITLE_WORDS: usize = 12;
+const SYNTHETIC: &str = "/?entry=";
+const HASH_BYTES: usize = 6;
 
 /// One entry of a feed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,28 @@ pub struct FeedEntry {
     pub headline: Headline,
     /// A hash of the ID that the feed gave it.
     pub id: Option<String>,
+    /// The other URLs that it has been listed under.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_urls: Vec<String>,
+    /// When the feed was first found without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<Timestamp>,
+}
+
+impl FeedEntry {
+    /// Its URL, and then its former ones.
+    pub fn urls(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.headline.url).chain(&self.former_urls)
+    }
+
+    /// The link as the feed gave it.
+    pub(super) fn link(&self) -> &str {
+        shared_link(&self.headline.url).unwrap_or(&self.headline.url)
+    }
+
+    pub(super) fn text(&self) -> &str {
+        self.headline.text.as_deref().or(self.headline.blurb.as_deref()).unwrap_or_default()
+    }
 }
 
 /// The feed that an entry came from.
@@ -64,7 +89,8 @@ pub fn convert(entry: &Entry, feed: &FeedContext) -> Option<FeedEntry> {
         blurb,
         ..Headline::default()
     };
-    Some(FeedEntry { headline, id: Some(entry.id.trim()).filter(|id| !id.is_empty()).map(short_hash) })
+    let id = Some(entry.id.trim()).filter(|id| !id.is_empty()).map(short_hash);
+    Some(FeedEntry { headline, id, former_urls: Vec::new(), dropped: None })
 }
 
 /// Microblogs give no titles and a paper needs one, so the opening words are used, or else the address.
@@ -133,9 +159,13 @@ fn resolve(feed: &FeedContext, href: &str) -> Option<Url> {
 /// Stories are told apart by URL, so an entry without one gets its own on the feed's site.
 /// The feed's path and query are left out: in a paid feed they hold the subscriber's key.
 fn synthetic_url(feed: &Url, id: &str, words: &str) -> Url {
-    feed.join(&format!("/?entry={}", short_hash(&format!("{id}\n{words}")))).unwrap_or_else(|_| feed.clone())
+    feed.join(&format!("{SYNTHETIC}{}", short_hash(&format!("{id}\n{words}")))).unwrap_or_else(|_| feed.clone())
+}
+
+pub fn is_synthetic(url: &str) -> bool {
+    url.split_once(SYNTHETIC).is_some_and(|(_, hash)| hash.len() == 2 * HASH_BYTES)
 }
 
 pub fn short_hash(text: &str) -> String {
-    Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text).iter().take(HASH_BYTES).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,6 +4,8 @@
 mod dates;
 mod entry;
 mod find;
+mod history;
+mod identity;
 mod opml;
 mod parse;
 mod plain_text;
@@ -16,17 +18,18 @@ mod xml_repair;
 
 pub use entry::FeedEntry;
 pub use find::{find_feed, web_address};
+pub use identity::SAME_ENTRY;
 pub use parse::Feed;
 pub use subscription::{Health, Subscription};
 
 use std::cmp::Reverse;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use copydesk_paper::{FetchFailure, Headline};
-use copydesk_platform::{Config, HttpClient, HttpError, redact_url};
+use copydesk_platform::{Config, HttpClient, HttpError, files, redact_url};
 use futures::future::join_all;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
 use reqwest::{Method, Request, StatusCode};
 use serde::Serialize;
@@ -35,14 +38,14 @@ use url::Url;
 use shared_links::tell_apart;
 use store::{CACHE_VERSION, CachedFeed, Store};
 
-/// Entries kept for a "not modified" response, unless more were asked for. A podcast lists thousands.
-const CACHED_ENTRIES: usize = 100;
+/// How many entries a new subscription starts with, unless more are asked for.
+pub const LATEST_ENTRIES: usize = 100;
 
 /// The first `count` entries of one feed. If the user typed its address, the caller trusts it first.
 pub async fn read_feed(http: &HttpClient, url: &str, count: usize) -> Result<Vec<Headline>> {
-    let mut feed = parse::fetch(http, &web_address(url)?).await?;
-    tell_apart(&mut feed.entries, &[]);
-    Ok(first_headlines(feed.entries, count))
+    let mut entries = identity::without_repeats(parse::fetch(http, &web_address(url)?).await?.entries);
+    tell_apart(&mut entries);
+    Ok(first_headlines(entries, count))
 }
 
 /// What an OPML import did.
@@ -57,11 +60,14 @@ pub struct Imported {
 pub struct Feeds {
     store: Store,
     http: HttpClient,
+    /// How long an entry is kept after its feed has dropped it.
+    retention: SignedDuration,
 }
 
 impl Feeds {
     pub fn open(config: &Config, http: &HttpClient) -> Result<Self> {
-        Ok(Self { store: Store::open(&config.data_dir.join("feeds.db"))?, http: http.clone() })
+        let retention = SignedDuration::from_hours(24 * i64::from(config.settings.retention.days));
+        Ok(Self { store: Store::open(&config.data_dir.join("feeds.db"))?, http: http.clone(), retention })
     }
 
     /// The newest `per_feed` entries of every subscription, and the feeds that could not be read.
@@ -86,12 +92,11 @@ impl Feeds {
 
     /// Subscribes to the feed at, or named by, an address that the user typed. Doing so twice changes nothing.
     pub async fn add(&self, typed: &str) -> Result<Subscription> {
-        let (url, mut feed) = find_feed(&self.http, typed).await?;
+        let (url, feed) = find_feed(&self.http, typed).await?;
         let trusted = url.origin() == web_address(typed)?.origin();
         let new = Subscription { url: url.into(), title: feed.title.clone(), trusted, ..Subscription::default() };
         self.store.insert(std::slice::from_ref(&new))?;
-        tell_apart(&mut feed.entries, &self.store.cached(&new.url)?.entries);
-        self.store.save(&new.url, &CachedFeed::of(feed, CACHED_ENTRIES))?;
+        self.save(&new.url, feed, LATEST_ENTRIES, [None, None])?;
         self.store.succeeded(&new.url, Timestamp::now())?;
         Ok(self.store.all()?.iter().find(|stored| stored.url == new.url).unwrap_or(&new).redacted())
     }
@@ -122,10 +127,11 @@ impl Feeds {
         Ok(self.store.all()?.iter().map(Subscription::redacted).collect())
     }
 
-    /// Every subscription, with its entries as they were last fetched.
-    pub fn cached(&self) -> Result<Vec<(Subscription, Vec<Headline>)>> {
+    /// Every subscription, with its stored entries, those that the feed has dropped included.
+    pub fn cached(&self) -> Result<Vec<(Subscription, Vec<FeedEntry>)>> {
+        let titled = |entry: FeedEntry| FeedEntry { headline: entry::with_title(entry.headline), ..entry };
         let entries = |feed: &Subscription| {
-            Ok((feed.redacted(), first_headlines(self.store.cached(&feed.url)?.entries, usize::MAX)))
+            Ok((feed.redacted(), self.store.cached(&feed.url)?.entries.into_iter().map(titled).collect()))
         };
         self.store.all()?.iter().map(entries).collect()
     }
@@ -142,8 +148,24 @@ impl Feeds {
         Ok(opml::write(&self.store.all()?))
     }
 
+    /// Writes [`Self::export`] to a new file, or over an earlier export.
+    pub fn export_to(&self, path: &Path) -> Result<()> {
+        let feeds = self.store.all()?;
+        if path.is_file() {
+            let held = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+            let is_ours = String::from_utf8_lossy(&held).contains(opml::HEAD);
+            let path = path.display();
+            ensure!(
+                held.is_empty() || is_ours,
+                "{path} is not an earlier export, and was left as it is; name another file"
+            );
+            ensure!(held.is_empty() || !feeds.is_empty(), "there are no subscriptions, so {path} was left as it is");
+        }
+        files::write_atomic(path, opml::write(&feeds))
+    }
+
     async fn refresh(&self, feed: &Subscription, count: usize) -> Result<Vec<Headline>> {
-        let result = self.fetch(feed, count.max(CACHED_ENTRIES)).await;
+        let result = self.fetch(feed, count.max(LATEST_ENTRIES)).await;
         match &result {
             Ok(_) => self.store.succeeded(&feed.url, Timestamp::now())?,
             // A feed that was never asked says nothing about its health.
@@ -153,7 +175,7 @@ impl Feeds {
         Ok(first_headlines(result?.entries, count))
     }
 
-    async fn fetch(&self, feed: &Subscription, keep: usize) -> Result<CachedFeed> {
+    async fn fetch(&self, feed: &Subscription, backlog: usize) -> Result<CachedFeed> {
         let url = Url::parse(&feed.url)?;
         if feed.trusted {
             self.http.trust_site(&url);
@@ -168,17 +190,36 @@ impl Feeds {
         let is_conditional = !request.headers().is_empty();
         let response = self.http.with_max_body(parse::MAX_FEED).send(request).await?;
         if response.status == StatusCode::NOT_MODIFIED && is_conditional {
-            return Ok(last);
+            return match last.entries.iter().any(|entry| self.has_aged_out(entry)) {
+                true => self.store.update(&feed.url, |cached| self.pruned(cached)),
+                false => Ok(last),
+            };
         }
-        let [etag, last_modified] = ["etag", "last-modified"].map(|name| response.header(name).map(String::from));
-        let mut parsed = parse::feed(response, &url).await?;
-        tell_apart(&mut parsed.entries, &last.entries);
-        let cached = CachedFeed { etag, last_modified, ..CachedFeed::of(parsed, keep) };
-        self.store.save(&feed.url, &cached)?;
-        Ok(cached)
+        let validators = ["etag", "last-modified"].map(|name| response.header(name).map(String::from));
+        self.save(&feed.url, parse::feed(response, &url).await?, backlog, validators)
+    }
+
+    fn save(&self, url: &str, feed: Feed, backlog: usize, validators: [Option<String>; 2]) -> Result<CachedFeed> {
+        let [etag, last_modified] = validators;
+        self.store.update(url, |last| {
+            let known = if last.version == CACHE_VERSION { last.entries } else { Vec::new() };
+            let entries = history::merge(feed.entries, known, backlog, Timestamp::now());
+            self.pruned(CachedFeed { version: CACHE_VERSION, title: feed.title, etag, last_modified, entries })
+        })
+    }
+
+    fn pruned(&self, mut cached: CachedFeed) -> CachedFeed {
+        cached.entries.retain(|entry| !self.has_aged_out(entry));
+        cached
+    }
+
+    fn has_aged_out(&self, entry: &FeedEntry) -> bool {
+        entry.dropped.is_some_and(|at| Timestamp::now().duration_since(at) >= self.retention)
     }
 }
 
+/// A paper takes only what a feed still carries, since an entry may have been withdrawn.
 fn first_headlines(entries: Vec<FeedEntry>, count: usize) -> Vec<Headline> {
-    entries.into_iter().take(count).map(|entry| entry::with_title(entry.headline)).collect()
+    let carried = entries.into_iter().filter(|entry| entry.dropped.is_none());
+    carried.take(count).map(|entry| entry::with_title(entry.headline)).collect()
 }

@@ -68,10 +68,13 @@ fn explain(error: &Error, xml: &str) -> (usize, String) {
     }
 }
 
+/// Marks a file as our own export.
+pub const HEAD: &str = "<head><title>copydesk subscriptions</title></head>";
+
 /// The subscriptions as an OPML document, grouped by folder.
 pub fn write(feeds: &[Subscription]) -> String {
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<opml version=\"2.0\">\n");
-    xml += "  <head><title>copydesk subscriptions</title></head>\n  <body>\n";
+    xml += &format!("  {HEAD}\n  <body>\n");
     let mut feeds: Vec<&Subscription> = feeds.iter().collect();
     feeds.sort_by_key(|feed| &feed.folders);
     write_level(&mut xml, &feeds, 0);

@@ -1,17 +1,15 @@
 //! Subscriptions in SQLite, whose locks let the app and a scheduled run write at the same time.
 
-use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_memory::{Database, Durability, Sql};
 use jiff::Timestamp;
-use rusqlite::Row;
+use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 
 use super::entry::FeedEntry;
-use super::parse::Feed;
 use super::subscription::{Health, Subscription};
 
 // Cached feeds are large and health changes at every read, so they have a table each.
@@ -23,7 +21,7 @@ const MIGRATIONS: [&str; 1] = ["
 
 pub const CACHE_VERSION: u32 = 1;
 
-/// A feed's last response, with the validators for a conditional request.
+/// A feed's entries, with the validators of its last response for a conditional request.
 #[derive(Default, Serialize, Deserialize)]
 pub struct CachedFeed {
     /// Entries cached by an earlier version lack IDs and may hold secrets, so they are fetched again.
@@ -34,15 +32,6 @@ pub struct CachedFeed {
     pub last_modified: Option<String>,
     /// Newest first.
     pub entries: Vec<FeedEntry>,
-}
-
-impl CachedFeed {
-    pub fn of(mut feed: Feed, keep: usize) -> Self {
-        // The sort is stable, so a feed without dates keeps its own order.
-        feed.entries.sort_by_key(|entry| Reverse(entry.headline.published));
-        feed.entries.truncate(keep);
-        Self { version: CACHE_VERSION, title: feed.title, entries: feed.entries, ..Self::default() }
-    }
 }
 
 /// The database `feeds.db`.
@@ -72,20 +61,21 @@ impl Store {
         self.0.write(|db| db.run("DELETE FROM feeds WHERE url = ?", [url])).map(drop)
     }
 
-    /// The cached feed. An unreadable one counts as none, since it can be fetched again.
     pub fn cached(&self, url: &str) -> Result<CachedFeed> {
-        let json = self.0.read(|db| db.value::<String>("SELECT json FROM snapshots WHERE url = ?", [url]))?;
-        Ok(json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+        self.0.read(|db| cached(db, url))
     }
 
-    /// Caches a feed, unless it was removed meanwhile. A feed imported without a title gets its own.
-    pub fn save(&self, url: &str, cached: &CachedFeed) -> Result<()> {
-        let json = serde_json::to_string(cached)?;
-        let newest = cached.entries.first().and_then(|entry| entry.headline.published).map(|at| at.as_second());
+    /// Changes a cached feed in one transaction, so that two reads at once lose no entry. It is not saved if the feed
+    /// was removed meanwhile. A feed imported without a title gets its own.
+    pub fn update(&self, url: &str, change: impl FnOnce(CachedFeed) -> CachedFeed) -> Result<CachedFeed> {
         self.0.write(|db| {
+            let cached = change(cached(db, url)?);
+            let json = serde_json::to_string(&cached)?;
+            let newest = cached.entries.first().and_then(|entry| entry.headline.published).map(|at| at.as_second());
             db.run("INSERT OR REPLACE INTO snapshots SELECT url, ? FROM feeds WHERE url = ?", [&json, url])?;
             let update = "UPDATE feeds SET newest_entry = ?, title = iif(title = url, ?, title) WHERE url = ?";
-            db.run(update, (newest, &cached.title, url)).map(drop)
+            db.run(update, (newest, &cached.title, url))?;
+            Ok(cached)
         })
     }
 
@@ -98,6 +88,10 @@ impl Store {
         let update = "UPDATE feeds SET failures = failures + 1, error = ? WHERE url = ?";
         self.0.write(|db| db.run(update, [error, url])).map(drop)
     }
+}
+
+fn cached(db: &Connection, url: &str) -> Result<CachedFeed> {
+    Ok(db.document("SELECT json FROM snapshots WHERE url = ?", [url])?.unwrap_or_default())
 }
 
 fn subscription(row: &Row) -> rusqlite::Result<Subscription> {

@@ -1,12 +1,16 @@
+use std::collections::HashSet;
+
 use anyhow::Result;
+use copydesk_memory::canonical_url;
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::HttpClient;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tempfile::TempDir;
 use wiremock::matchers::{basic_auth, header, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
-use super::{Feed, Feeds, Imported, Subscription, entry, parse, tell_apart};
+use super::{Feed, FeedEntry, Feeds, Imported, Subscription, entry, history, parse};
 
 fn rss(items: &str) -> String {
     let content = "xmlns:content=\"http://purl.org/rss/1.0/modules/content/\"";
@@ -167,6 +171,19 @@ fn an_import_is_whole_or_nothing() {
 }
 
 #[test]
+fn an_export_replaces_only_an_earlier_one_and_never_with_nothing() {
+    let home = TempDir::new().unwrap();
+    let feeds = open(&home).unwrap();
+    import(&feeds, &home, &["https://a.example/feed".into()]).unwrap();
+    assert!(feeds.export_to(&home.path().join("in.opml")).unwrap_err().to_string().contains("not an earlier export"));
+    let backup = home.path().join("backup.opml");
+    feeds.export_to(&backup).and_then(|()| feeds.export_to(&backup)).unwrap();
+    feeds.remove("a.example").unwrap();
+    assert!(feeds.export_to(&backup).is_err());
+    assert_eq!(feeds.import(&backup).unwrap().added, 1);
+}
+
+#[test]
 fn writers_that_start_together_lose_nothing() {
     let home = TempDir::new().unwrap();
     std::thread::scope(|scope| {
@@ -214,29 +231,95 @@ async fn a_feed_larger_than_any_page_is_read_in_the_charset_of_its_header() {
     assert_eq!(feed.entries[0].headline.title, "5 €");
 }
 
+/// An entry from `ID|LINK|TITLE|TEXT|DAY`.
+fn entry_of(fields: &str) -> FeedEntry {
+    let tags = ["guid", "link", "title", "description", "pubDate"].into_iter().zip(fields.split('|'));
+    let element = |(tag, value): (&str, &str)| match tag {
+        "pubDate" => format!("<{tag}>{value} Mar 2026 08:00 GMT</{tag}>"),
+        _ => format!("<{tag}>{value}</{tag}>"),
+    };
+    let elements: String = tags.filter(|(_, value)| !value.is_empty()).map(element).collect();
+    read(rss(&format!("<item>{elements}</item>"))).unwrap().entries.remove(0)
+}
+
+/// The titles left unread if all of the first response is read, and the others then arrive.
+fn unread_after(responses: &[&[&str]]) -> Vec<String> {
+    let merge = |known, listed: &&[&str]| {
+        history::merge(listed.iter().copied().map(entry_of).collect(), known, 100, Timestamp::UNIX_EPOCH)
+    };
+    let first = merge(Vec::new(), &responses[0]);
+    let read: Vec<_> = first.iter().map(|entry| canonical_url(&entry.headline.url)).collect();
+    let last = responses[1..].iter().fold(first, merge);
+    let urls: HashSet<_> = last.iter().map(|entry| canonical_url(&entry.headline.url)).collect();
+    assert_eq!(urls.len(), last.len(), "{last:?}");
+    let unread = last.into_iter().filter(|entry| !entry.urls().any(|url| read.contains(&canonical_url(url))));
+    unread.map(|entry| entry.headline.title).collect()
+}
+
 #[test]
-fn a_link_is_shared_only_by_entries_that_differ() {
-    let entries = |items: &[(&str, &str, &str)]| {
-        let item = |(id, title, text): &(&str, &str, &str)| {
-            format!(
-                "<item><guid>{id}</guid><title>{title}</title><link>/a</link><description>{text}</description></item>"
-            )
-        };
-        read(rss(&items.iter().map(item).collect::<String>())).unwrap().entries
-    };
-    let urls = |items: &[(&str, &str, &str)]| {
-        let mut today = entries(items);
-        tell_apart(&mut today, &entries(&[("1", "Gales", "Force 8.")]));
-        today.into_iter().map(|entry| entry.headline.url).collect::<Vec<_>>()
-    };
-    let plain = "https://harbour.example/a";
-    assert_eq!(urls(&[("1", "Gales ease", "Force 6.")]), [plain], "an edit");
-    assert_eq!(urls(&[("2", "Gales", "Force 8."), ("3", "Gales", "Force 8.")]), [plain, plain], "new IDs");
-    assert_ne!(urls(&[("2", "Fog", "Until noon.")]), [plain], "the next entry");
-    for id in ["", "1"] {
-        let two = urls(&[(id, "Forecast", "Fog."), (id, "Forecast", "Sun.")]);
-        assert_ne!(two[0], two[1]);
+fn an_edited_entry_stays_read() {
+    for (before, after) in [
+        ("1|/a|Gales|Force 8.|1", "1|/a|Gales ease|Force 6.|3"),
+        ("1|/a|Gales||1", "1|/b|Gales ease||1"),
+        ("1|/a|Gales|Force 8.|1", "2|/a|Gales|Force 8.|3"),
+        ("|/a|Gails|Force 8.|", "|/a|Gales|Force 8.|"),
+        ("|/a|Gales|Force 8.|1", "|/a?utm_source=x|Gales|Force 9.|1"),
+        ("|/a|Gales||1", "|https://moved.example/a|Gales||1"),
+        ("/gails|/gails|Gails|Force 8.|1", "/gales|/gales|Gales|Force 8.|1"),
+        ("1||Gails||", "1||Gales||"),
+    ] {
+        assert_eq!(unread_after(&[&[before], &[after]]), [""; 0], "{after}");
+        assert_eq!(unread_after(&[&[before], &[], &[after], &[before, before]]), [""; 0], "{after}");
     }
+}
+
+#[test]
+fn a_new_entry_is_unread_whatever_it_shares_with_a_read_one() {
+    for (old, new) in [
+        ("1|/a|Gales|Force 8.|1", "2|/a|Fog|Until noon.|1"),
+        ("1|/a|Fog|Until ten.|1", "2|/a|Fog|Until noon.|1"),
+        ("1|/a|Gales|Force 8.|1", "1|/b|Fog|Until noon.|1"),
+        ("|/a|Fog|Until ten.|1", "|/a|Fog|Until noon.|2"),
+        ("|/a#1|Gales||", "|/a#2|Fog||"),
+        ("|/a|Fog||1", "|/b|Fog||8"),
+        ("||Gales||", "||Fog||"),
+    ] {
+        assert_eq!(unread_after(&[&[old], &[new, old], &[new], &[]]), ["Fog"], "{new}");
+        assert_eq!(unread_after(&[&[old], &[new], &[old]]), ["Fog"], "{new}");
+    }
+    let newest_has_the_front_page = ["2|/latest|Fog|Until noon.|2", "1|/1|Gales|Force 8.|1"];
+    assert_eq!(unread_after(&[&["1|/latest|Gales|Force 8.|1"], &newest_has_the_front_page]), ["Fog"]);
+    let series = ["|/a|Fog||3", "|/a|Fog||2", "|/a|Fog||1"];
+    assert_eq!(unread_after(&[&series[1..], &series[..2]]), ["Fog"]);
+}
+
+#[test]
+fn a_first_read_takes_the_newest_and_later_ones_take_all_that_is_new() {
+    let merge = |known, newest: u8| {
+        let listed = (1..=newest).map(|day| entry_of(&format!("|/{day}|Day {day}||{day}"))).collect();
+        history::merge(listed, known, 3, Timestamp::UNIX_EPOCH)
+    };
+    let entries = merge(merge(Vec::new(), 10), 20);
+    assert_eq!((entries.len(), entries[12].headline.title.as_str()), (13, "Day 8"));
+}
+
+#[tokio::test]
+async fn a_dropped_entry_is_kept_out_of_papers_and_ages_out_only_while_its_feed_answers() {
+    let server = MockServer::start().await;
+    let home = TempDir::new().unwrap();
+    let feeds = open(&home).unwrap();
+    let impatient = Feeds { retention: SignedDuration::ZERO, ..feeds.clone() };
+    import(&feeds, &home, &[server.uri()]).unwrap();
+    let counts = async |feeds: &Feeds, response: ResponseTemplate| {
+        let _mounted = Mock::given(path("/")).respond_with(response).mount_as_scoped(&server).await;
+        (feeds.headlines(9).await.0.len(), feeds.cached().unwrap()[0].1.len())
+    };
+    let with = |items: &str| ResponseTemplate::new(200).set_body_string(rss(items)).insert_header("etag", "\"1\"");
+    assert_eq!(counts(&feeds, with(&item("Tides", 11))).await, (1, 1));
+    assert_eq!(counts(&feeds, with("")).await, (0, 1));
+    assert_eq!(counts(&feeds, with(&item("Fog", 12))).await, (1, 2));
+    assert_eq!(counts(&impatient, ResponseTemplate::new(404)).await, (0, 2));
+    assert_eq!(counts(&impatient, ResponseTemplate::new(304)).await, (1, 1));
 }
 
 #[tokio::test]
