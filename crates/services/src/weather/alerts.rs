@@ -47,10 +47,15 @@ impl Alert {
 
 /// The alerts in force in a state, given by code or name, most severe first.
 pub async fn alerts_in(config: &Config, http: &HttpClient, state: &str) -> Result<Vec<Alert>> {
-    let mut states = STATES.split(',').filter_map(|entry| entry.split_once(' '));
-    let found = states.find(|(code, name)| [code, name].iter().any(|known| known.eq_ignore_ascii_case(state.trim())));
-    let (code, _) = found.with_context(|| format!("{state:?} is not covered: give a US state, such as TX or Texas"))?;
+    let (code, _) =
+        us_state(state).with_context(|| format!("{state:?} is not covered: give a US state, such as TX or Texas"))?;
     active(config, http, ("area", code)).await
+}
+
+/// The code and name of the state that either one gives.
+pub fn us_state(text: &str) -> Option<(&'static str, &'static str)> {
+    let mut states = STATES.split(',').filter_map(|entry| entry.split_once(' '));
+    states.find(|(code, name)| [code, name].iter().any(|known| known.eq_ignore_ascii_case(text.trim())))
 }
 
 /// The alerts in force at one place, most severe first.

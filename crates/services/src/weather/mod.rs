@@ -68,8 +68,17 @@ impl Place {
     }
 
     fn lies_in(&self, area: &str) -> bool {
-        let area = area.trim().to_lowercase();
-        [&self.region, &self.country, &self.country_code].into_iter().flatten().any(|name| name.to_lowercase() == area)
+        let area = area.trim().replace('.', "").to_lowercase();
+        let is_state = alerts::us_state(&area).is_some_and(|(_, state)| self.region.as_deref() == Some(state));
+        let code = match area.as_str() {
+            "usa" => "us",
+            "uk" => "gb",
+            other => other,
+        };
+        let is = |name: &Option<String>, typed: &str| {
+            name.as_ref().is_some_and(|name| name.replace('.', "").to_lowercase() == typed)
+        };
+        is_state || is(&self.region, &area) || is(&self.country, &area) || is(&self.country_code, code)
     }
 }
 

@@ -15,12 +15,14 @@ async fn a_qualifier_that_the_service_rejects_still_picks_the_place() {
     let fake = FakeServices::start(&[]).await;
     let paris =
         |region, country| json!({"name": "Paris", "latitude": 1, "longitude": 2, "admin1": region, "country": country});
-    fake.once("/v1/search", reply(200, json!({}))).await;
-    let results = [paris("Île-de-France", "France"), paris("Texas", "United States")];
-    fake.once("/v1/search", reply(200, json!({"results": results}))).await;
+    let mut results = [paris("Île-de-France", "France"), paris("Texas", "United States")];
+    results[1]["country_code"] = "US".into();
+    for city in ["Paris, texas, America", "Paris, TX, America", "Paris, U.S.A."] {
+        fake.once("/v1/search", reply(200, json!({}))).await;
+        fake.once("/v1/search", reply(200, json!({"results": results}))).await;
+        assert_eq!(place(&fake.config, &fake.http, city).await.unwrap().to_string(), "Paris, Texas, United States");
+    }
     fake.on("/v1/search", reply(200, json!({}))).await;
-    let found = place(&fake.config, &fake.http, "Paris, texas, USA").await.unwrap();
-    assert_eq!(found.to_string(), "Paris, Texas, United States");
     assert_fails(place(&fake.config, &fake.http, "Nowhere").await, "no place called \"Nowhere\"");
 }
 

@@ -1,6 +1,7 @@
 //! Dates in feeds, which are often not in the format that their standard asks for. A library reads them with the
 //! grammar of GNU `date`.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -8,6 +9,25 @@ use jiff::tz::TimeZone;
 use regex::Regex;
 
 const MAX_WORDS: usize = 12;
+
+/// Whether a feed has a date such as `25/04/2026`, which shows that its `04/05/2026` is in May.
+pub fn puts_day_first(feed: &str) -> bool {
+    static DAY_FIRST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?i-u)(date|published|updated)>[a-z, 	
+]*(1[3-9]|[23]\d)/\d\d?/\d{4}",
+        )
+        .expect("a valid pattern")
+    });
+    DAY_FIRST.is_match(feed)
+}
+
+/// `04/05/2026` as `04.05.2026`, which [`parse`] reads day first.
+pub fn with_dots(date: &str) -> Cow<'_, str> {
+    static SLASHED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b(\d\d?)/(\d\d?)/(\d{4})\b").expect("a valid pattern"));
+    SLASHED.replace(date, "$1.$2.$3")
+}
 
 /// A date without a zone is read in `zone`, the reader's, so that it shows as the day that was written.
 pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {

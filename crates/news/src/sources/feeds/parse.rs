@@ -50,11 +50,15 @@ pub fn parse(text: &str, url: &Url, requested: &Url) -> Result<Feed> {
         false => with_known_version(&with_current_namespace(&xml_repair::repair(text))).into_owned(),
     };
     let zone = TimeZone::system();
+    let day_first = dates::puts_day_first(text);
     let parser = feed_rs::parser::Builder::new()
         .base_uri(Some(url))
         // A made-up ID would differ from one run to the next.
         .id_generator(|_, _, _| String::new())
-        .timestamp_parser(move |text| Some(SystemTime::try_from(dates::parse(text, &zone)?).ok()?.into()))
+        .timestamp_parser(move |text| {
+            let text = if day_first { dates::with_dots(text) } else { text.into() };
+            Some(SystemTime::try_from(dates::parse(&text, &zone)?).ok()?.into())
+        })
         .build();
     let parsed = parser.parse(document.trim_start().as_bytes()).map_err(|error| explain(&error, text))?;
     let title = parsed.title.as_ref().map(plain_text::title).filter(|title| !title.is_empty());

@@ -78,6 +78,15 @@ fn whole_articles_are_text_and_teasers_are_blurbs() {
 }
 
 #[test]
+fn a_feeds_other_dates_show_whether_its_days_come_first() {
+    for (other, month) in [("03/25/2026", "04"), ("25/03/2026", "05")] {
+        let dated = |date| format!("<item><title>Tides</title><pubDate>{date} 12:00</pubDate></item>");
+        let first = read(rss(&(dated("04/05/2026") + &dated(other)))).unwrap().entries.remove(0);
+        assert_eq!(first.headline.published.unwrap().strftime("%m").to_string(), month);
+    }
+}
+
+#[test]
 fn json_feed_text_is_kept_however_short() {
     let items = [json!({"id": "1", "url": "/a", "content_text": "a <b> &amp; c\nMore..."})];
     let feed = json!({"version": "https://jsonfeed.org/version/1.1", "title": "Wire", "items": items});

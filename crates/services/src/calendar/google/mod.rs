@@ -107,7 +107,9 @@ impl Google {
 
     pub async fn find(&self, id: &str, zone: &TimeZone) -> Result<CalendarEvent> {
         let reply = self.call(self.about(Method::GET, id), &[404, 410]).await?;
-        reply.json().ok().and_then(|item| read(&item, zone)).ok_or_else(|| unknown_id(id))
+        // An occurrence's ID starts with that of its series, which would be shown as one event and deleted as all.
+        let single = reply.json::<Value>().ok().filter(|item| item["recurrence"].is_null());
+        single.and_then(|item| read(&item, zone)).ok_or_else(|| unknown_id(id))
     }
 
     pub async fn delete(&self, id: &str) -> Result<()> {

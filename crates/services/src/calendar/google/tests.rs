@@ -168,6 +168,14 @@ async fn an_event_already_gone_counts_as_deleted_and_an_unknown_one_does_not() {
 }
 
 #[tokio::test]
+async fn a_whole_series_is_never_offered_for_deletion() {
+    let (fake, calendar) = signed_in(3600).await;
+    let series = json!({"id": "abc", "start": {"date": "2026-03-25"}, "recurrence": ["RRULE:FREQ=WEEKLY"]});
+    fake.once(&format!("{PATH}/abc"), reply(200, series)).await;
+    assert_fails(calendar.find("abc", &TimeZone::UTC).await, "no event has the ID");
+}
+
+#[tokio::test]
 async fn a_newer_token_file_is_refused_untouched() {
     let fake = FakeServices::start(&[]).await;
     let file = fake.home.path().join("google-token.json");
