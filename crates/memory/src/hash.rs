@@ -7,7 +7,11 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 pub fn of_text(text: &str) -> String {
-    hex(&Sha256::digest(text))
+    of_bytes(text.as_bytes())
+}
+
+pub fn of_bytes(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
 }
 
 pub fn of_file(path: &Path) -> std::io::Result<String> {

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tantivy::collector::TopDocs;
 use tantivy::query::BooleanQuery;
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
@@ -22,9 +22,12 @@ const BM25_SHARE: f32 = 0.3;
 /// Enough for the index of any catalogue to be one segment. It is a limit, and not allocated at once.
 const WRITER_BYTES: usize = 200_000_000;
 
-const SCHEMA: &str = "CREATE TABLE vectors (text TEXT PRIMARY KEY, vector BLOB NOT NULL)";
-/// Its stored vector tells whether the file was written with the embedding model that is now in use.
-const PROBE: &str = "Which model made these vectors?";
+/// Version 1 did not say which model made its vectors, so they are made again.
+const MIGRATIONS: [&str; 2] = [
+    "CREATE TABLE vectors (text TEXT PRIMARY KEY, vector BLOB NOT NULL)",
+    "DROP TABLE vectors;
+    CREATE TABLE vectors (model TEXT NOT NULL, text TEXT NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (model, text))",
+];
 
 /// What is searched of one tool.
 #[derive(Clone)]
@@ -50,7 +53,7 @@ impl ToolSearch {
             return Ok(vec![Vec::new(); queries.len()]);
         }
         let (searcher, field) = index(tools)?;
-        let vectors = self.embedder.embed(queries).and_then(|queries| Some((queries, self.vectors(tools)?)));
+        let vectors = self.embedder.embed_queries(queries).and_then(|queries| Some((queries, self.vectors(tools)?)));
         let rank = |(at, query): (usize, &String)| {
             let mut scores = vec![0.0; tools.len()];
             let terms = keywords(&format!("{query} {}", spaced(query)))
@@ -77,7 +80,8 @@ impl ToolSearch {
     fn vectors(&self, tools: &[ToolText]) -> Option<Vec<Vector>> {
         let texts: Vec<_> = tools.iter().map(|tool| format!("{}: {}", spaced(&tool.name), tool.description)).collect();
         let stored = self.vectors_file.as_ref().and_then(|file| {
-            let stored = Database::open(file, &[SCHEMA], Durability::Quick).and_then(|file| self.stored(&file, &texts));
+            let stored =
+                Database::open(file, &MIGRATIONS, Durability::Quick).and_then(|file| self.stored(&file, &texts));
             stored.inspect_err(|error| tracing::warn!("tools' vectors are not kept: {error:#}")).ok()
         });
         stored.or_else(|| self.embedder.embed(&texts))
@@ -85,30 +89,25 @@ impl ToolSearch {
 
     /// The vector of each text: from the file, or else embedded now and added to it.
     fn stored(&self, file: &Database, texts: &[String]) -> Result<Vec<Vector>> {
-        let embed = |texts: &[String]| self.embedder.embed(texts).ok_or(anyhow::anyhow!("embedding failed"));
-        let read = |text: &str| {
-            file.read(|db| {
-                let bytes: Option<Vec<u8>> = db.value("SELECT vector FROM vectors WHERE text = ?", [text])?;
-                Ok(bytes.map(|bytes| bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect::<Vector>()))
-            })
+        let model = self.embedder.model_id().context("there is no model")?;
+        let read = |text: &String| {
+            let sql = "SELECT vector FROM vectors WHERE model = ? AND text = ?";
+            let bytes: Option<Vec<u8>> = file.read(|db| db.value(sql, (model, text)))?;
+            Ok(bytes.map(|bytes| bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()))
         };
-        let probe = embed(&[PROBE.into()])?.concat();
-        if read(PROBE)?.is_none_or(|stored| cosine(&stored, &probe) < 0.999) {
-            file.write(|db| db.run("DELETE FROM vectors", []))?;
-        }
-        let mut new = Vec::new();
-        for text in texts.iter().map(String::as_str).chain([PROBE]) {
-            new.extend(read(text)?.is_none().then(|| text.to_owned()));
-        }
-        let vectors = embed(&new)?;
+        let stored: Vec<Option<Vector>> = texts.iter().map(read).collect::<Result<_>>()?;
+        let new = texts.iter().zip(&stored).filter(|(_, vector)| vector.is_none());
+        let new: Vec<String> = new.map(|(text, _)| text.clone()).collect();
+        let computed = self.embedder.embed(&new).context("embedding failed")?;
         file.write(|db| {
-            for (text, vector) in new.iter().zip(&vectors) {
+            for (text, vector) in new.iter().zip(&computed) {
                 let bytes: Vec<u8> = vector.iter().flat_map(|value| value.to_le_bytes()).collect();
-                db.run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", (text, bytes))?;
+                db.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", (model, text, bytes))?;
             }
             Ok(())
         })?;
-        texts.iter().map(|text| read(text)?.ok_or(anyhow::anyhow!("another process emptied the file"))).collect()
+        let mut computed = computed.into_iter();
+        Ok(stored.into_iter().filter_map(|vector| vector.or_else(|| computed.next())).collect())
     }
 }
 

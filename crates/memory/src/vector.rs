@@ -4,6 +4,11 @@ use std::sync::Arc;
 
 pub type Vector = Arc<[f32]>;
 
+/// Every query has nearest neighbours. Below this cosine they are only the least unlike.
+pub(crate) const MIN_MATCH: f32 = 0.27;
+/// The same for two stories.
+pub(crate) const MIN_RELATED: f32 = 0.4;
+
 /// How alike two unit vectors are: 1 for the same text, near 0 for unrelated ones.
 pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());

@@ -74,7 +74,10 @@ async fn embedding(runtime: &Runtime) -> Finding {
     embedder.settled().await;
     match embedder.state().borrow().clone() {
         EmbedState::Unavailable(why) => Problem::NoEmbeddingModel.in_check("embedding", why),
-        _ => Finding::ok("embedding", format!("all-MiniLM-L6-v2 loads from {folder}")),
+        _ => match runtime.backend.config.settings.embed_model.as_deref().filter(|name| !name.trim().is_empty()) {
+            Some(name) => Finding::ok("embedding", format!("{name} loads, and fits the thresholds")),
+            None => Finding::ok("embedding", format!("all-MiniLM-L6-v2 loads from {folder}")),
+        },
     }
 }
 

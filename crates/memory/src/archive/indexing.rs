@@ -28,7 +28,7 @@ impl Archive {
 
     /// The vector of each story's lead, or `None` without the model. Each is computed once, and stored.
     pub fn vectors(&self, stories: &[Story]) -> Result<Option<Vec<Vector>>> {
-        let Some(model) = self.0.embedder.model_name() else { return Ok(None) };
+        let Some(model) = self.0.embedder.model_id() else { return Ok(None) };
         let mut vectors = Vec::with_capacity(stories.len());
         for batch in stories.chunks(BATCH) {
             let stored: Vec<_> =
@@ -48,7 +48,7 @@ impl Archive {
 
     /// Keeps the vector of each story's lead. A story that is not stored as it stands gets no row.
     pub fn store_vectors(&self, stories: &[&Story], vectors: &[Vector]) -> Result<()> {
-        let model = self.0.embedder.model_name().unwrap_or(DEFAULT_REPOSITORY);
+        let model = self.0.embedder.model_id().unwrap_or(DEFAULT_REPOSITORY);
         let sql = "INSERT OR IGNORE INTO vectors SELECT key, ?, ? FROM stories WHERE key = ?";
         self.0.db.write(|db| {
             for (story, vector) in stories.iter().zip(vectors) {
@@ -76,7 +76,7 @@ impl Archive {
             indexes.keywords = Some((revision, keywords));
         }
         if indexes.graph.as_ref().is_none_or(|(seen, _)| *seen != revision)
-            && let Some(model) = self.0.embedder.model_name()
+            && let Some(model) = self.0.embedder.model_id()
         {
             self.embed_backlog(model)?;
             let open = || HnswIndex::open(&self.graph_home(model));
@@ -100,7 +100,7 @@ impl Archive {
         Ok(self.0.db.read(|db| db.column(sql, params))?.into_iter().collect())
     }
 
-    /// Embeds the stories that have no vector from this model: all of them, after `embed_model` has changed.
+    /// Embeds the stories that have no vector from this model: all of them, after the model has changed.
     fn embed_backlog(&self, model: &str) -> Result<()> {
         let sql = "SELECT key FROM stories EXCEPT SELECT key FROM vectors WHERE model = ?";
         let backlog = self.0.db.read(|db| db.column::<Key>(sql, [model]))?;

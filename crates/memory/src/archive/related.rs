@@ -10,8 +10,8 @@ use super::search::Hit;
 use crate::database::Sql;
 use crate::index::{Key, Scope};
 use crate::keywords::{keywords, overlap, query_terms};
+use crate::vector::MIN_RELATED;
 
-const MIN_COSINE: f32 = 0.4;
 const MIN_OVERLAP: f32 = 0.15;
 /// Without the model, how many of BM25's best are compared word by word, at the least.
 const CANDIDATES: usize = 30;
@@ -51,7 +51,7 @@ impl Archive {
     fn alike(&self, story: &Story, count: usize, scope: Option<&Scope>) -> Result<Vec<Hit>> {
         if let Some([vector]) = self.vectors(std::slice::from_ref(story))?.as_deref() {
             let nearest = self.nearest(vector, count, scope)?.into_iter();
-            return Ok(nearest.filter(|hit| hit.score >= MIN_COSINE).collect());
+            return Ok(nearest.filter(|hit| hit.score >= MIN_RELATED).collect());
         }
         let indexes = self.indexes()?;
         let Some((_, index)) = &indexes.keywords else { return Ok(Vec::new()) };

@@ -11,13 +11,12 @@ use super::Archive;
 use crate::database::Sql;
 use crate::index::{Key, Scope};
 use crate::keywords::query_terms;
+use crate::vector::MIN_MATCH;
 
 /// How far down each list is read, at the least.
 const DEPTH: usize = 50;
 /// Reciprocal rank fusion's constant: place N, counted from 0, is worth `FUSION / (FUSION + N)`.
 const FUSION: f32 = 10.0;
-/// Every query has nearest neighbours. Below this they are only the least unlike.
-const MIN_COSINE: f32 = 0.27;
 
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -69,9 +68,11 @@ impl Archive {
         if let Some((_, index)) = &indexes.keywords {
             lists.push(index.search(&query_terms(text), depth, scope.as_ref())?);
         }
-        if let (Some((_, graph)), Some([vector])) = (&indexes.graph, self.0.embedder.embed(&[text.into()]).as_deref()) {
+        if let (Some((_, graph)), Some([vector])) =
+            (&indexes.graph, self.0.embedder.embed_queries(&[text.into()]).as_deref())
+        {
             let nearest = graph.nearest(vector, depth, scope.as_ref()).into_iter();
-            lists.push(nearest.filter(|(_, similarity)| *similarity >= MIN_COSINE).map(|(key, _)| key).collect());
+            lists.push(nearest.filter(|(_, similarity)| *similarity >= MIN_MATCH).map(|(key, _)| key).collect());
         }
         Ok(fuse(&lists))
     }

@@ -8,6 +8,8 @@ use copydesk_platform::Config;
 use super::model_files::WEIGHTS;
 
 pub const DEFAULT_REPOSITORY: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// An empty file, written last. The hub may lack some of the others, so their absence says nothing.
+pub const DOWNLOADED: &str = ".downloaded";
 
 /// A model other than the default.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +45,7 @@ impl OtherModel {
 
     /// Whether it needs no download.
     pub fn is_here(&self) -> bool {
-        !self.is_on_hub || self.folder.join(WEIGHTS.name).exists()
+        !self.is_on_hub || [DOWNLOADED, WEIGHTS.name].iter().all(|name| self.folder.join(name).exists())
     }
 }
 

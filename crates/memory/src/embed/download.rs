@@ -7,13 +7,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use copydesk_platform::files::write_atomic;
 use copydesk_platform::{Config, HttpClient, HttpError};
 use tokio::time::timeout;
 use url::Url;
 
-use super::choice::{DEFAULT_REPOSITORY, OtherModel};
+use super::choice::{DEFAULT_REPOSITORY, DOWNLOADED, OtherModel};
 use super::model_files;
-use super::model_files::{CONFIG, POOLING, Pinned, TOKENIZER, WEIGHTS};
+use super::model_files::{CONFIG, Pinned, TOKENIZER, WEIGHTS};
+use super::pipeline::{self, Pipeline};
 
 const PARTIAL: &str = ".partial";
 /// Loading takes twice a model's size in memory.
@@ -34,11 +36,28 @@ pub fn fetch_default(config: &Config, http: &HttpClient, progress: &dyn Fn(u64))
     Ok(())
 }
 
-/// Fetches another model's files. The weights come last, so a folder that has them is whole.
+/// Fetches another model's files. The small ones come first, since they may show that it can't be run.
 pub fn fetch_other(config: &Config, http: &HttpClient, model: &OtherModel, progress: &dyn Fn(u64, u64)) -> Result<()> {
     let download = Download::start(config, http, &model.name, &model.folder, &|_| ())?;
-    let absent = [CONFIG.name, POOLING, TOKENIZER.name, WEIGHTS.name].into_iter();
-    absent.filter(|name| !model.folder.join(name).exists()).try_for_each(|name| download.file(name, None, progress))
+    let fetch =
+        |name: &str| if model.folder.join(name).exists() { Ok(()) } else { download.file(name, None, progress) };
+    fetch(CONFIG.name)?;
+    for name in pipeline::FILES {
+        fetch(name).or_else(|error| if error.is::<NotOnHub>() { Ok(()) } else { Err(error) })?;
+    }
+    Pipeline::read(&model.folder)?;
+    fetch(TOKENIZER.name)?;
+    fetch(WEIGHTS.name)?;
+    write_atomic(&model.folder.join(DOWNLOADED), "")
+}
+
+#[derive(Debug)]
+struct NotOnHub(String);
+
+impl std::fmt::Display for NotOnHub {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "HTTP 404 Not Found for {}", self.0)
+    }
 }
 
 /// One process's turn to download into a folder.
@@ -88,6 +107,7 @@ impl<'a> Download<'a> {
         let url = format!("{}/{}/resolve/main/{name}", self.hub.as_str().trim_end_matches('/'), self.repository);
         let silence = |_| HttpError::Timeout(self.stall.as_secs_f64());
         let mut response = timeout(self.stall, self.http.stream(url.parse()?)).await.map_err(silence)??;
+        ensure!(response.status() != 404, NotOnHub(name.into()));
         ensure!(response.status().is_success(), "HTTP {} for {name}", response.status());
         let size = response.content_length().unwrap_or(0);
         let limit = pinned.map_or(MAX_FILE_BYTES, |file| file.bytes);

@@ -3,6 +3,7 @@
 
 mod bert;
 mod cache;
+mod calibration;
 mod choice;
 mod download;
 mod encoder;
@@ -10,6 +11,7 @@ mod kernels;
 mod matmul;
 mod model;
 mod model_files;
+mod pipeline;
 mod quantized;
 #[cfg(test)]
 mod tests;
@@ -27,7 +29,9 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
 
 use crate::vector::Vector;
+use bert::Role;
 use cache::Cache;
+use calibration::CalibratedModel;
 use choice::OtherModel;
 use model::Model;
 
@@ -57,12 +61,13 @@ struct Shared {
     /// Tells blocked threads what `state` tells tasks.
     changed: (Mutex<()>, Condvar),
     model: OnceLock<LoadedModel>,
-    cache: Cache,
+    /// One for each [`Role`].
+    caches: [Cache; 2],
 }
 
 enum LoadedModel {
     Default(Box<Model>),
-    Other(String, Box<BertEmbedder>),
+    Other(Box<CalibratedModel>),
 }
 
 impl Embedder {
@@ -100,7 +105,12 @@ impl Embedder {
 
     fn new(state: EmbedState) -> Self {
         let state = watch::Sender::new(state);
-        Self(Arc::new(Shared { state, changed: Default::default(), model: OnceLock::new(), cache: Cache::default() }))
+        Self(Arc::new(Shared {
+            state,
+            changed: Default::default(),
+            model: OnceLock::new(),
+            caches: Default::default(),
+        }))
     }
 
     pub fn state(&self) -> watch::Receiver<EmbedState> {
@@ -116,25 +126,35 @@ impl Embedder {
     /// A vector for the first 128 tokens of each text, or `None` without the model. It waits out the
     /// moment that loading takes, but never a download.
     pub fn embed(&self, texts: &[String]) -> Option<Vec<Vector>> {
+        self.embed_as(Role::Document, texts)
+    }
+
+    /// As [`Self::embed`], for a question or topic that those vectors are searched with.
+    pub fn embed_queries(&self, texts: &[String]) -> Option<Vec<Vector>> {
+        self.embed_as(Role::Query, texts)
+    }
+
+    fn embed_as(&self, role: Role, texts: &[String]) -> Option<Vec<Vector>> {
         let (lock, changed) = &self.0.changed;
         changed.wait_while(&mut lock.lock(), |()| *self.0.state.borrow() == EmbedState::Loading);
         let model = self.0.model.get()?;
         let openings: Vec<String> = texts.iter().map(|text| model::opening(text)).collect();
-        self.0.cache.get_or_compute(&openings, |new| {
+        self.0.caches[role as usize].get_or_compute(&openings, |new| {
             let vectors = match model {
                 LoadedModel::Default(model) => model.embed(new),
-                LoadedModel::Other(_, model) => model.embed(new),
+                LoadedModel::Other(model) => model.embed(role, new),
             };
             vectors.inspect_err(|error| tracing::warn!("embedding failed: {error:#}")).ok()
         })
     }
 
-    /// The name of the model, if there is one. Like [`Self::embed`], it waits out loading.
-    pub fn model_name(&self) -> Option<&str> {
+    /// What the model's vectors are stored under, if there is a model. The default's name will do, since its files
+    /// are pinned. Like [`Self::embed`], it waits out loading.
+    pub(crate) fn model_id(&self) -> Option<&str> {
         self.embed(&[])?;
         Some(match self.0.model.get()? {
             LoadedModel::Default(_) => DEFAULT_REPOSITORY,
-            LoadedModel::Other(name, _) => name,
+            LoadedModel::Other(model) => &model.id,
         })
     }
 
@@ -178,8 +198,8 @@ impl Shared {
             })?;
             self.announce(EmbedState::Loading);
         }
-        let model = BertEmbedder::load(&other.folder)?;
-        self.model.get_or_init(|| LoadedModel::Other(other.name.clone(), model.into()));
+        let model = CalibratedModel::new(BertEmbedder::load(&other.folder)?, &config.data_dir.join("models"))?;
+        self.model.get_or_init(|| LoadedModel::Other(model.into()));
         Ok(())
     }
 

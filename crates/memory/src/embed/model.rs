@@ -12,7 +12,7 @@ use super::encoder::Encoder;
 use super::model_files;
 use crate::vector::Vector;
 
-const MAX_TOKENS: usize = 128;
+pub const MAX_TOKENS: usize = 128;
 /// Tokens in a pack: enough to make a matrix product efficient, and few enough to stay in the processor's cache.
 const PACK_TOKENS: usize = 192;
 /// Each thread holds a pack's activations, so this bounds memory on a large machine.
@@ -28,7 +28,7 @@ impl Model {
     pub fn load(folder: &Path) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
-        let (tokenizer, encoder) = threads.join(|| tokenizer(folder), || Encoder::load(folder));
+        let (tokenizer, encoder) = threads.join(|| tokenizer(folder, MAX_TOKENS), || Encoder::load(folder));
         Ok(Self { tokenizer: tokenizer?, encoder: encoder?, threads })
     }
 
@@ -50,9 +50,9 @@ pub fn opening(text: &str) -> String {
     first_words(&text[..text.floor_char_boundary(MAX_TOKENS * 32)], MAX_TOKENS)
 }
 
-pub fn tokenizer(folder: &Path) -> Result<Tokenizer> {
+pub fn tokenizer(folder: &Path, max_length: usize) -> Result<Tokenizer> {
     let mut tokenizer = Tokenizer::from_file(folder.join(model_files::TOKENIZER.name)).map_err(Error::from_boxed)?;
-    let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
+    let truncation = TruncationParams { max_length, ..Default::default() };
     tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(Error::from_boxed)?;
     Ok(tokenizer)
 }

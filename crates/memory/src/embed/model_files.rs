@@ -29,8 +29,6 @@ pub const WEIGHTS: Pinned = Pinned {
     bytes: 90_868_376,
     sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
 };
-/// Says how a sentence-transformers model makes one vector of its tokens'. The default model takes their mean.
-pub const POOLING: &str = "1_Pooling/config.json";
 const ALL: [&Pinned; 3] = [&CONFIG, &TOKENIZER, &WEIGHTS];
 
 /// Holds the sizes and times that the files had when their checksums last matched.

@@ -1,15 +1,17 @@
 use std::io::{Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use copydesk_platform::HttpClient;
+use copydesk_platform::files::write_atomic;
 use tempfile::TempDir;
 use wiremock::matchers::{any, path, path_regex};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use super::bert::BertEmbedder;
 use super::{EmbedState, Embedder, model_files};
-use crate::vector::cosine;
+use crate::vector::{MIN_MATCH, cosine};
+use crate::{Sql, ToolSearch, ToolText};
 
 /// The folder of the real model.
 async fn real_folder() -> PathBuf {
@@ -118,4 +120,77 @@ async fn another_model_in_the_folder_is_left_alone() {
 fn switched_off_it_gives_no_vectors() {
     let config = copydesk_test_support::config(TempDir::new().unwrap().path(), &[("COPYDESK_EMBED", "OFF")]);
     assert_eq!(Embedder::start(&config, &HttpClient::new(config.settings.http)).embed(&["tea".into()]), None);
+}
+
+/// A folder with the default model's files, and any others.
+async fn copy_of_default(folder: &Path, others: &[(&str, &str)]) {
+    let real = real_folder().await;
+    others.iter().for_each(|(name, text)| write_atomic(&folder.join(name), text).unwrap());
+    std::fs::create_dir_all(folder).unwrap();
+    for name in ["config.json", "tokenizer.json", "model.safetensors"] {
+        std::fs::copy(real.join(name), folder.join(name)).unwrap();
+    }
+}
+
+async fn named(home: &TempDir, name: &str, hub: &str) -> anyhow::Result<Embedder> {
+    let cache = home.path().join("cache");
+    let variables =
+        [("COPYDESK_EMBED_MODEL", name), ("COPYDESK_EMBED_URL", hub), ("COPYDESK_EMBED_DIR", cache.to_str().unwrap())];
+    Embedder::loaded(&copydesk_test_support::config(home.path(), &variables)).await
+}
+
+#[tokio::test]
+async fn vectors_are_stored_by_what_makes_them_and_not_by_a_name() {
+    let home = TempDir::new().unwrap();
+    let hub = MockServer::start().await.uri();
+    let folder = home.path().join("mine");
+    copy_of_default(&folder, &[]).await;
+    let first = named(&home, "mine", &hub).await.unwrap();
+    assert_eq!(named(&home, "./mine", &hub).await.unwrap().model_id(), first.model_id());
+
+    let mut weights = std::fs::File::options().write(true).open(folder.join("model.safetensors")).unwrap();
+    weights.seek(SeekFrom::End(-4)).and_then(|_| weights.write_all(&[0; 4])).unwrap();
+    let second = named(&home, "mine", &hub).await.unwrap();
+    assert_ne!(second.model_id(), first.model_id());
+
+    let vectors_file = Some(home.path().join("tools.db"));
+    let tool = ToolText { server: "sea".into(), name: "tide".into(), description: "Tides.".into(), arguments: vec![] };
+    for embedder in [first.clone(), second, first] {
+        let search = ToolSearch { embedder, vectors_file: vectors_file.clone() };
+        assert_eq!(search.best(std::slice::from_ref(&tool), &["high water".into()], 1).unwrap(), [[0]]);
+    }
+    let db = rusqlite::Connection::open(vectors_file.unwrap()).unwrap();
+    assert_eq!(db.value("SELECT count(*) FROM vectors", []).unwrap(), Some(2));
+}
+
+#[tokio::test]
+async fn a_model_from_the_hub_is_given_its_prompts_and_calibrated() {
+    let home = TempDir::new().unwrap();
+    let hub = MockServer::start().await;
+    // An earlier release fetched only these files.
+    copy_of_default(&home.path().join("cache/other/some/model"), &[]).await;
+    let prompt = "Here is a short piece of writing that was printed in a newspaper today: ";
+    let prompts = serde_json::json!({"prompts": {"query": prompt, "document": prompt.replace("today", "this week")}});
+    let reply = ResponseTemplate::new(200).set_body_json(prompts);
+    Mock::given(path_regex("config_sentence_transformers.json$")).respond_with(reply).expect(1).mount(&hub).await;
+
+    let stories = ["The dog next door howls all night", "Wheat prices fall after a good harvest"].map(String::from);
+    for _start in 0..2 {
+        let embedder = named(&home, "some/model", &hub.uri()).await.unwrap();
+        let query = embedder.embed_queries(&["barking puppies".into()]).unwrap().remove(0);
+        let vectors = embedder.embed(&stories).unwrap();
+        assert!(cosine(&query, &vectors[0]) > MIN_MATCH && cosine(&query, &vectors[1]) < 0.15);
+        assert_ne!(embedder.embed_queries(&stories).unwrap(), vectors);
+    }
+    let raw = BertEmbedder::load(&home.path().join("cache/other/some/model")).unwrap().embed(&stories).unwrap();
+    assert!(cosine(&raw[0], &raw[1]) > MIN_MATCH, "the prompt makes all texts alike");
+}
+
+#[tokio::test]
+async fn a_model_that_cannot_tell_texts_apart_is_refused() {
+    let home = TempDir::new().unwrap();
+    copy_of_default(&home.path().join("mine"), &[("config_sentence_transformers.json", r#"{"truncate_dim": 6}"#)])
+        .await;
+    let error = named(&home, "mine", &MockServer::start().await.uri()).await.err().unwrap().to_string();
+    assert!(error.contains("can't use mine") && error.contains("don't fit"), "{error}");
 }

@@ -51,10 +51,10 @@ impl ReaderProfile {
     /// Closest to the query first. None is left out for being far: a rule binds however it is worded.
     pub fn search_preferences(&self, query: &str, embedder: &Embedder, limit: usize) -> Result<Vec<Preference>> {
         let preferences = self.preferences()?;
-        let texts: Vec<String> = [query.to_owned()].into_iter().chain(preferences.iter().map(description)).collect();
-        let scores: Vec<f32> = match embedder.embed(&texts) {
-            Some(vectors) => vectors[1..].iter().map(|vector| cosine(&vectors[0], vector)).collect(),
-            None => texts[1..].iter().map(|text| overlap(&keywords(query), &keywords(text))).collect(),
+        let texts: Vec<String> = preferences.iter().map(description).collect();
+        let scores: Vec<f32> = match embedder.embed_queries(&[query.into()]).zip(embedder.embed(&texts)) {
+            Some((query, vectors)) => vectors.iter().map(|vector| cosine(&query[0], vector)).collect(),
+            None => texts.iter().map(|text| overlap(&keywords(query), &keywords(text))).collect(),
         };
         let mut scored: Vec<(f32, Preference)> = scores.into_iter().zip(preferences).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));

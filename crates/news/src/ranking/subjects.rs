@@ -57,7 +57,7 @@ pub fn differences(
     baseline: &str,
     share: f32,
 ) -> Option<Vec<Vector>> {
-    let mut vectors = embedder.embed(&texts.chain([baseline.into()]).collect::<Vec<_>>())?;
+    let mut vectors = embedder.embed_queries(&texts.chain([baseline.into()]).collect::<Vec<_>>())?;
     let baseline = vectors.pop()?;
     let less = |vector: &Vector| unit(&vector.iter().zip(&*baseline).map(|(a, b)| a - share * b).collect::<Vec<_>>());
     Some(vectors.iter().map(less).collect())

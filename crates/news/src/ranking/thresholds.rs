@@ -1,6 +1,7 @@
 //! Every threshold of ranking, with its reason and how it was set.
 //!
-//! All are for all-MiniLM-L6-v2. "Posts" are 77 blog posts, threads and docs with 14 interests, model-labelled. "News"
+//! All are for all-MiniLM-L6-v2, to whose scale other models are calibrated.
+//! "Posts" are 77 blog posts, threads and docs with 14 interests, model-labelled. "News"
 //! is 200 BBC articles in the BBC's own sections. "Events" are 190 reports that AllSides' editors grouped.
 
 // Is a story about a topic? Each is a cosine with the topic's direction. Together they were chosen, from a few round

@@ -73,10 +73,10 @@ pub fn answering(question: &str, text: &str, embedder: &Embedder, count: usize) 
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.truncate(count.max(16));
 
-    let texts = [question.to_owned()].into_iter().chain(ranked.iter().map(|(_, passage)| passage.text.clone()));
-    let vectors = embedder.embed(&texts.collect::<Vec<_>>());
+    let texts: Vec<_> = ranked.iter().map(|(_, passage)| passage.text.clone()).collect();
+    let vectors = embedder.embed_queries(&[question.into()]).zip(embedder.embed(&texts));
     let scored = ranked.into_iter().enumerate().filter_map(|(at, (share, passage))| {
-        let meaning = vectors.as_ref().map(|vectors| cosine(&vectors[0], &vectors[at + 1]));
+        let meaning = vectors.as_ref().map(|(question, passages)| cosine(&question[0], &passages[at]));
         let bears = meaning.map_or(share >= 0.3, |meaning| meaning + share / 2.0 >= MIN_RELEVANCE);
         bears.then(|| (share / 2.0 + meaning.unwrap_or_default(), passage))
     });

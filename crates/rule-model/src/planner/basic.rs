@@ -158,7 +158,7 @@ fn best(stories: Vec<Candidate>, count: usize, plan: &Plan, transcript: &Transcr
     let interests = interests(transcript);
     let leads: Vec<_> =
         stories.iter().map(|story| format!("{}.\n{}", story.title, first_words(&story.text, 110))).collect();
-    let vectors = embedder.embed(&leads).zip(embedder.embed(&interests));
+    let vectors = embedder.embed(&leads).zip(embedder.embed_queries(&interests));
     let affinity = |story: usize, interest: usize| match &vectors {
         Some((leads, interests)) => cosine(&leads[story], &interests[interest]),
         None => {
