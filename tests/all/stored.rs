@@ -80,6 +80,17 @@ fn a_home_of_version_0_2_keeps_its_reading_list_and_its_wishes() {
 }
 
 #[test]
+fn a_feed_of_version_0_3_keeps_its_dropped_entry_and_its_former_link() {
+    // This home has read the first entry, under the link that it had then.
+    let home = home_of("0.2.0");
+    std::fs::copy(fixtures().join("0.3.0/feeds-moved-on.db"), home.path("feeds.db")).unwrap();
+    let entries = home.run(&["list", "--offline", "--json", "Perilune"]).json()[0]["entries"].take();
+    let listed = [0, 1].map(|at| json!([entries[at]["url"], entries[at]["read"]]));
+    let [moved, dropped] = ["2026/tides", "maps"].map(|path| format!("https://perilune.example/{path}"));
+    assert_eq!(listed, [json!([moved, true]), json!([dropped, false])]);
+}
+
+#[test]
 fn the_trace_of_each_release_replays_whole() {
     for version in ["0.1.0", "0.2.0"] {
         let home = home_of(version);

@@ -36,7 +36,7 @@ const RULES: [Rule; 7] = [
         key: |it| ([it.id.unwrap_or_default(), "", ""], None),
         confirm: |a, b| {
             let same_text = a.text == b.text && (!a.text.is_empty() || !far_apart(a, b));
-            a.id.is_some() && (a.page == b.page || a.title == b.title || same_text)
+            a.id.is_some() && (a.page == b.page || same_title(a, b) || same_text)
         },
     },
     // Nothing has changed, but perhaps the ID, or the ID and the date.
@@ -48,7 +48,7 @@ const RULES: [Rule; 7] = [
     // The page has moved, perhaps because its address is made from its title.
     Rule {
         key: |it| ([it.title, it.text, ""], None),
-        confirm: |a, b| a.date.and(b.date).is_some() && !far_apart(a, b),
+        confirm: |a, b| (a.date.and(b.date).is_some() || !a.text.is_empty()) && !far_apart(a, b),
     },
     Rule { key: |it| ([it.text, "", ""], it.date), confirm: |a, _| a.date.is_some() && !a.text.is_empty() },
 ];
@@ -94,8 +94,11 @@ fn unique<'a>(entries: &'a [Fields<'a>], rule: &Rule) -> HashMap<Key<'a>, usize>
 }
 
 fn may_be_edit(a: &Fields, b: &Fields) -> bool {
-    let has_words_in_common = (a.title == b.title && !a.title.is_empty()) || a.text == b.text;
-    has_words_in_common && a.id.zip(b.id).is_none_or(|(a, b)| a == b) && !far_apart(a, b)
+    (same_title(a, b) || a.text == b.text) && a.id.zip(b.id).is_none_or(|(a, b)| a == b) && !far_apart(a, b)
+}
+
+fn same_title(a: &Fields, b: &Fields) -> bool {
+    a.title == b.title && !a.title.is_empty()
 }
 
 fn far_apart(a: &Fields, b: &Fields) -> bool {

@@ -274,6 +274,7 @@ fn an_edited_entry_stays_read() {
         ("|/a|Gails|Force 8.|", "|/a|Gales|Force 8.|"),
         ("|/a|Gales|Force 8.|1", "|/a?utm_source=x|Gales|Force 9.|1"),
         ("|/a|Gales||1", "|https://moved.example/a|Gales||1"),
+        ("|/a|Gales|Force 8.|", "|/b|Gales|Force 8.|"),
         ("/gails|/gails|Gails|Force 8.|1", "/gales|/gales|Gales|Force 8.|1"),
         ("1||Gails||", "1||Gales||"),
     ] {
