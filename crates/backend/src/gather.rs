@@ -7,8 +7,9 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use copydesk_memory::{Archive, canonical_url, shared_link};
 use copydesk_news::preference_rules::Wishes;
+use copydesk_news::ranking::as_story;
 use copydesk_news::sources::HnList;
-use copydesk_news::sources::feeds::{SAME_ENTRY, read_feed};
+use copydesk_news::sources::feeds::{Feeds, SAME_ENTRY, read_feed};
 use copydesk_news::sources::listing::{Listing, usable};
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::{Source, redact_url};
@@ -62,7 +63,10 @@ pub async fn gather(
         let lists = join_all(sources.iter().map(|source| from_source(backend, *source, options, interests)));
         let (lists, found) = tokio::join!(lists, searches);
         followed.extend(found.iter().flat_map(|(headlines, _)| headlines).map(|headline| headline.url.clone()));
-        [lists, found].concat()
+        let is_subscribed = sources.contains(&Source::Feeds) && !backend.wire.is_frozen();
+        let stored =
+            (is_subscribed && wishes.has_must_read()).then(|| usable(Source::Feeds, must_read(backend, wishes)));
+        [lists, found, Vec::from_iter(stored)].concat()
     } else {
         join_all(options.feeds.iter().map(|url| from_feed(backend, url, options.count))).await
     };
@@ -100,6 +104,14 @@ async fn from_source(backend: &Backend, source: Source, options: &DiscoverOption
         }
     };
     usable(source, listed)
+}
+
+/// A must-read feed may have more entries than a paper asks of each feed, or may have dropped some since.
+fn must_read(backend: &Backend, wishes: &Wishes) -> Result<Listing> {
+    let now = backend.clock.now().timestamp();
+    let entries = Feeds::open(&backend.config, &backend.http)?.cached()?.into_iter().flat_map(|(_, entries)| entries);
+    let is_wished = |it: &Headline| it.published.is_some() && wishes.must_read(&as_story(it, now), now);
+    Ok((entries.map(|entry| entry.headline).filter(is_wished).collect(), Vec::new()))
 }
 
 async fn search(backend: &Backend, source: Source, topic: &String) -> Listing {

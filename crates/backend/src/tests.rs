@@ -334,7 +334,7 @@ async fn the_list_holds_what_no_paper_did_and_an_entry_can_be_found_opened_and_m
 #[tokio::test]
 async fn an_entry_is_listed_until_it_is_read_and_its_mark_follows_it_to_a_new_link() {
     let web = FakeWeb::start().await;
-    let backend = web.backend("");
+    let backend = daily(&web, "");
     let carry = async |entries: &[(&str, &str)]| {
         let item = |(title, link): &(&str, &str)| {
             format!("<item><guid>{title}</guid><title>{title}</title><link>{link}</link></item>")
@@ -357,6 +357,25 @@ async fn an_entry_is_listed_until_it_is_read_and_its_mark_follows_it_to_a_new_li
     assert_eq!(counts(), (2, 2));
     backend.set_read(std::slice::from_ref(&gales), true).unwrap();
     assert_eq!((counts(), backend.open_entry(&gales).await.unwrap().title.as_str()), ((1, 1), "Gales"));
+}
+
+#[tokio::test]
+async fn a_must_read_feed_gives_the_entries_that_it_has_dropped_too() {
+    let web = FakeWeb::start().await;
+    let backend = daily(&web, "");
+    for title in ["Gates", "Compost"] {
+        let item =
+            json!({"id": title, "title": title, "content_text": title, "date_published": jiff::Timestamp::now()});
+        let feed = json!({"version": "https://jsonfeed.org/version/1.1", "title": "Plot News", "items": [item]});
+        web.server.reset().await;
+        let url = web.serve("/feed", ResponseTemplate::new(200).set_body_json(feed)).await;
+        feeds::Feeds::open(&web.config, &web.http).unwrap().add(&url).await.unwrap();
+    }
+    assert_eq!(titles(&top(&backend, 5).await.picks), ["Compost"]);
+    let habit = Preference { content: "Plot News is a must-read".into(), ..Default::default() };
+    backend.reader.add_preference(habit).unwrap();
+    let options = DiscoverOptions { count: 5, ..DiscoverOptions::default() };
+    assert_eq!(backend.discover(options, &|_, _, _| ()).await.unwrap().picks.len(), 2);
 }
 
 #[tokio::test]

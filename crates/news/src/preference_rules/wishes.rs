@@ -52,6 +52,10 @@ impl Wishes {
         self.0.iter().filter_map(|(_, rule)| if let Rule::Follow(topic) = rule { Some(topic) } else { None })
     }
 
+    pub fn has_must_read(&self) -> bool {
+        self.0.iter().any(|(_, rule)| matches!(rule, Rule::MustRead(_)))
+    }
+
     pub fn must_read(&self, story: &Story, now: Timestamp) -> bool {
         self.0.iter().any(|(_, rule)| matches!(rule, Rule::MustRead(source) if is_new_from(story, source, now)))
     }

@@ -218,7 +218,7 @@ impl Feeds {
     }
 }
 
-/// A paper takes only what a feed still carries, since an entry may have been withdrawn.
+/// Discovery takes only what a feed still carries, since an entry may have been withdrawn.
 fn first_headlines(entries: Vec<FeedEntry>, count: usize) -> Vec<Headline> {
     let carried = entries.into_iter().filter(|entry| entry.dropped.is_none());
     carried.take(count).map(|entry| entry::with_title(entry.headline)).collect()
