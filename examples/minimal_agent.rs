@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use copydesk_context::{Caller, Log, MAIN_AGENT, Message, Reply, Request, Role, ToolCall, ToolSpec, TraceState};
+use copydesk_context::{
+    Budget, Caller, Log, MAIN_AGENT, Message, Reply, Request, Role, ToolCall, ToolSpec, TraceState,
+};
 use copydesk_llm::{MeteredModel, Model, ModelError, ModelInfo, StreamCallback};
 use serde_json::{Value, json};
 
@@ -48,7 +50,8 @@ async fn main() -> anyhow::Result<()> {
 
     let log = Log::default();
     // `cap` is the spending cap in dollars. This model has no price, so it never applies.
-    let model = MeteredModel { model: Arc::new(ScriptedModel(ModelInfo::default())), caller: Caller::Agent, cap: 0.0 };
+    let cap = Budget { dollars: 0.0, tokens: 10_000 };
+    let model = MeteredModel { model: Arc::new(ScriptedModel(ModelInfo::default())), caller: Caller::Agent, cap };
 
     // The agent loop. Each request sends the tool definitions and the whole conversation again.
     let answer = loop {

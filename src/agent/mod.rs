@@ -15,8 +15,8 @@ pub use tools::{Toolbox, call_tool};
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use copydesk_context::{Message, Role, Span};
+use anyhow::{Result, bail, ensure};
+use copydesk_context::{Message, Request, Role, Span};
 use copydesk_llm::{MeteredModel, ModelError};
 use copydesk_session::SessionConfig;
 
@@ -53,6 +53,7 @@ impl Agent {
             let available = self.toolbox.enabled_tools(&self.session_config).await;
             let request =
                 self.conversation.prepare_request(&self.session_config.context, &available, model, span).await;
+            let request = Request { max_output: self.session_config.max_output.map(u32::from), ..request };
             let reply = match model.call(&request, span).await {
                 Err(error @ ModelError::BadToolCall(_)) if corrections.may_retry_rejected_call() => {
                     self.correct(format!("{error}. Correct it and call again."), span);
@@ -63,6 +64,7 @@ impl Agent {
             self.conversation.push(reply.message.clone());
 
             if reply.message.calls.is_empty() {
+                ensure!(!reply.truncated, "The reply was cut off. Say \"go on\", or raise max_output in session.toml.");
                 match corrections.check_answer(&reply.message, &available, goal)? {
                     Some(correction) => self.correct(correction, span),
                     None => return Ok(reply.message.text),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
-use copydesk_context::{Caller, Elicitation, ElicitationResult, EventKind, Reply, Request, Span};
+use copydesk_context::{Budget, Caller, Elicitation, ElicitationResult, EventKind, Reply, Request, Span};
 use copydesk_llm::MeteredModel;
 use copydesk_mcp::{CallContext, Endpoint, Host, HostHandler, Server, ServerIdentity, ServerSpec};
 use copydesk_session::SessionConfig;
@@ -67,7 +67,7 @@ impl SubAgent {
     pub async fn run_to_goal(&self, message: &str, goal: Goal<'_>, call: &CallContext) -> Result<String> {
         let span = call.span(self.name);
         let mut model = (self.model)();
-        model.cap = call.budget.map_or(model.cap, |budget| budget.min(model.cap));
+        model.cap = call.budget.map_or(model.cap, |budget| budget.at_most(model.cap));
         relay_progress(self.name, &span, call.clone());
         let handler = Arc::new(ForwardToCaller { call: call.clone(), model: model.clone(), sub_agent: self.clone() });
         let host = Host::connect((self.servers)()?, handler, &span).await;
@@ -130,7 +130,7 @@ impl HostHandler for ForwardToCaller {
         }
     }
 
-    fn budget(&self, span: &Span) -> f64 {
-        self.model.cap - span.log.spent()
+    fn budget(&self, span: &Span) -> Budget {
+        self.model.cap.less(span.log.spending().spent())
     }
 }

@@ -41,13 +41,17 @@ fn tokens(text: &str) -> Result<u64, std::num::ParseIntError> {
     text.replace([',', '_'], "").parse()
 }
 
-pub fn run(args: Args, config: &Config) -> Result<()> {
+pub fn run(args: Args, model: Option<String>, config: &Config) -> Result<()> {
     let files = if args.files.is_empty() { vec![run_file::latest(config)?] } else { args.files.clone() };
-    let prices = run_file::prices(config)?;
+    let prices = run_file::prices(config, model, Vec::new())?;
     let mut audits = Vec::new();
     for file in &files {
         let name = one_line(&file.display().to_string());
-        let trace = TraceState::of(&import::open(file, &prices)?.events_from(0));
+        let log = import::open(file, &prices)?;
+        let trace = match args.export {
+            Some(_) => run_file::to_hand_out(&log, config)?,
+            None => TraceState::of(&log.events_from(0)),
+        };
         let mut audit = Audit::of(trace).with_context(|| name.clone())?;
         audit.switch_off(args.without.iter().flat_map(|name| audit.named(name.trim())).collect::<BTreeSet<_>>());
         audits.push((name, audit));
@@ -57,7 +61,7 @@ pub fn run(args: Args, config: &Config) -> Result<()> {
         ensure!(is_found, "--without {name}: there is no such tool, server or result's step; --all lists them");
     }
     let shown = match &args.export {
-        Some(page) => run_file::write_handout(page, || audit_handout(&audits, &config.templates())),
+        Some(page) => run_file::write_handout(page, &audit_handout(&audits, &config.templates())?),
         None if args.json => audits.iter().try_for_each(|(name, audit)| {
             let mut json = audit.to_json();
             json["file"] = name.as_str().into();
@@ -71,7 +75,9 @@ pub fn run(args: Args, config: &Config) -> Result<()> {
 
 fn check_budget(audits: &[(String, Audit)], args: &Args) -> Result<()> {
     let mut over = Vec::new();
-    for (name, Audit { recorded, .. }) in audits {
+    for (name, audit @ Audit { recorded, .. }) in audits {
+        let gap = audit.trace.warnings().pop_first().filter(|_| args.max_peak.or(args.max_total).is_some());
+        over.extend(gap.map(|gap| format!("{name}: the budget can't be checked, as the run is not all there. {gap}")));
         let figures = [
             ("peak context", recorded.peak_context.into(), args.max_peak),
             ("total input", recorded.total_input, args.max_total),

@@ -1,22 +1,22 @@
 //! `copydesk compare`: one brief or task under each session, on one frozen wire, with everything needed to recount it.
 
-use std::path::{Path, PathBuf};
+use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use copydesk_backend::Policy;
-use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, change, figures, trace_file};
-use copydesk_news::render::html;
+use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, change, figures, spent_by};
 use copydesk_paper::{DraftSnapshot, Race, RaceRun};
+use copydesk_platform::Config;
 use copydesk_platform::text::{first_words, one_line, thousands};
-use copydesk_platform::{Config, files};
 use copydesk_session::SessionConfig;
 use serde_json::{Value, json};
 
 use super::compare_repeats::{Repeats, spread_table};
 use super::setup::Setup;
-use super::{output, progress};
-use crate::export::{check_page_name, race_handout};
+use super::{compare_out, output, progress, run_file};
+use crate::export::{page_file, race_handout};
 use crate::runtime::{Runtime, stop_signal};
 use crate::shipped::SHIPPED;
 
@@ -50,8 +50,19 @@ pub struct Args {
     /// Write the whole comparison as one self-contained page, to hand out
     #[arg(long, value_name = "FILE.html")]
     export: Option<PathBuf>,
+    /// Let every run spend up to the spending cap, without being asked
+    #[arg(long)]
+    yes: bool,
     #[arg(long)]
     json: bool,
+}
+
+impl Args {
+    fn folder_of(&self, session: &SessionConfig, round: u16) -> Option<PathBuf> {
+        let mut folder = self.out.as_ref()?.join(&session.id);
+        folder.extend((self.repeat > 1).then(|| round.to_string()));
+        Some(folder)
+    }
 }
 
 fn not_blank(text: &str) -> Result<String, &'static str> {
@@ -71,7 +82,9 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
             session_config.id
         );
     }
-    args.export.as_deref().map(check_page_name).transpose()?;
+    args.export.as_deref().map(page_file::check).transpose()?;
+    let rounds = session_configs.iter().flat_map(|session| (1..=args.repeat).map(move |round| (session, round)));
+    rounds.filter_map(|(session, round)| args.folder_of(session, round)).try_for_each(|it| compare_out::check(&it))?;
     let job = job(&args, &session_configs)?;
     for server in &args.allow {
         let is_used = session_configs.iter().flat_map(|each| &each.servers).any(|name| name.get_ref() == server);
@@ -79,6 +92,9 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     }
     let mut runtime = args.setup.ready(config, Policy::WORKSHOP).await?.frozen(None, &progress::stories()).await?;
     runtime.allowed_servers.clone_from(&args.allow);
+    if !args.yes && !may_pass_the_cap(&runtime, session_configs.len() * usize::from(args.repeat))? {
+        runtime = runtime.with_one_cap();
+    }
     let runs = run_all(&args, &runtime, &session_configs, job.as_ref()).await?;
 
     let repeat = usize::from(args.repeat);
@@ -97,23 +113,56 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     if repeat > 1 {
         setting += &format!(" Single figures are from each session's median run of {repeat}, by total input.");
     }
+    let spent = spent_by(runs.iter().map(|(_, trace)| &trace.totals));
+    setting.extend(spent.in_words().filter(|_| repeat > 1).map(|sum| format!(" All the runs spent {sum} together.")));
     if args.json {
         let reports: Vec<_> = by_id().map(|(id, run)| report(id, run, &all)).collect();
         let spread: Vec<_> = repeats.iter().zip(&session_configs).map(|(runs, each)| runs.report(&each.id)).collect();
-        output::json(&json!({"wire": wire, "model": model, "task": args.task, "runs": reports, "sessions": spread}))?;
+        output::json(
+            &json!({"wire": wire, "model": model, "task": args.task, "runs": reports, "sessions": spread, "spent": spent}),
+        )?;
     } else {
         let spread = (repeat > 1).then(|| spread_table(&repeats).lines(WIDTH).join("\n") + "\n\n");
         let setting = textwrap::fill(&setting, output::at_spaces(WIDTH));
         output::line(format!("{setting}\n\n{}{}", spread.unwrap_or_default(), tables(&race)))?;
     }
-    if let Some(file) = &args.export {
-        files::write_atomic(file, race_handout(&race, &setting, &runtime.backend.config.templates())?)?;
-        output::note(format!("The handout is {}", file.display()));
+    let config = &runtime.backend.config;
+    match &args.export {
+        Some(file) if file.exists() && runs.iter().all(|(_, trace)| trace.totals.requests.is_empty()) => {
+            output::note(format!("No request was answered, so the earlier {} is kept.", file.display()));
+        }
+        Some(file) => {
+            let setting = config.env.secrets().hide(&setting);
+            page_file::write(file, &race_handout(&race, &setting, &config.templates())?)?;
+            output::note(format!("The handout is {}", file.display()));
+        }
+        None => {}
     }
     let mut failures: Vec<_> =
         by_id().filter_map(|(id, run)| Some(format!("Session {id}: {}", run.failure.as_ref()?))).collect();
     failures.dedup();
+    if runtime.shared_spending.is_some() && failures.iter().any(|failure| failure.contains("_cap`")) && runs.len() > 1 {
+        failures.push("The runs shared one cap. With --yes, each has its own.".into());
+    }
     if failures.is_empty() { Ok(()) } else { bail!("{}", failures.join("\n")) }
+}
+
+/// Asks whether each run may have a cap of its own, where that matters and someone is there to answer.
+fn may_pass_the_cap(runtime: &Runtime, runs: usize) -> Result<bool> {
+    let models = [Caller::Agent, Caller::Sampling, Caller::SubAgent].map(|caller| runtime.models.of(caller));
+    let paid: Vec<_> = models.iter().map(|model| model.info()).filter(|info| !info.is_free()).collect();
+    if runs == 1 || paid.is_empty() || !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return Ok(false);
+    }
+    let cap = runtime.cap();
+    let mut most = format!("${:.2}", cap.dollars * runs as f64);
+    if paid.iter().any(|info| info.price.is_none()) {
+        most += &format!(", or {} tokens at an unknown price", thousands(cap.tokens.saturating_mul(runs as u64)));
+    }
+    output::note(format!("These {runs} runs may together spend up to {most}. Go on? [y/N]"));
+    let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+    ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was run");
+    Ok(true)
 }
 
 /// What the runs are judged by, unless that is their papers.
@@ -149,10 +198,11 @@ async fn run_all(
             let trace = runtime.unattended_run(session_config.clone(), job, log.clone(), &stop).await;
             bar.finish_and_clear();
             ensure!(!stop.is_cancelled(), "cancelled");
-            if let Some(mut folder) = args.out.as_ref().map(|out| out.join(&session_config.id)) {
-                folder.extend((args.repeat > 1).then(|| round.to_string()));
-                write_out(&folder, &log, &trace, &runtime.backend.config)?;
-            }
+            let config = &runtime.backend.config;
+            args.folder_of(session_config, round)
+                .map(|folder| compare_out::write(&folder, &log, config))
+                .transpose()?;
+            let trace = if args.export.is_some() { run_file::to_hand_out(&log, config)? } else { trace };
             runs.push((session_config.clone(), trace));
         }
     }
@@ -187,8 +237,8 @@ fn report(id: &str, run: &RaceRun, race: &Race) -> Value {
         "sampling": totals.sampling,
         "review": totals.review,
         "cost": totals.cost(),
-        "cost_with_cache": totals.with_cache.dollars(),
-        "cost_without_cache": totals.without_cache.dollars(),
+        "cost_with_cache": totals.cost_with_cache(),
+        "cost_without_cache": totals.cost(),
         "charged": totals.charged,
         "estimated": totals.estimated,
         "cache_estimated": totals.cache_estimated,
@@ -229,16 +279,4 @@ fn tables(race: &Race) -> String {
     let blocks = tables.into_iter().chain(sentences).filter(|lines| !lines.is_empty());
     let text = blocks.map(|lines| lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n"));
     text.collect::<Vec<_>>().join("\n\n")
-}
-
-fn write_out(folder: &Path, log: &Log, trace: &TraceState, config: &Config) -> Result<()> {
-    trace_file::write(&folder.join("trace.jsonl"), &log.events_from(0))?;
-    let requests =
-        trace.model_calls().filter(|call| call.reply.is_some()).map(|call| format!("{}\n", call.to_openai()));
-    files::write_atomic(&folder.join("requests.jsonl"), requests.collect::<String>())?;
-    if let Some(snapshot) = DraftSnapshot::latest(trace) {
-        files::write_atomic(&folder.join("paper.json"), serde_json::to_vec_pretty(&snapshot.edition)?)?;
-        files::write_atomic(&folder.join("paper.html"), html::render(&snapshot.edition, &config.templates())?)?;
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod brief;
 mod calendar;
 mod chat;
 mod compare;
+mod compare_out;
 mod compare_repeats;
 mod console;
 mod discover;
@@ -161,8 +162,8 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Teach(args)) => teach::run(args, config).await,
         Some(Command::Init(args)) => init::run(args, cli.model, config).await,
         Some(Command::Brief(args)) => brief::run(args, config).await,
-        Some(Command::Replay(args)) => replay::run(args, config).await,
-        Some(Command::Audit(args)) => audit::run(args, &config),
+        Some(Command::Replay(args)) => replay::run(args, cli.model, config).await,
+        Some(Command::Audit(args)) => audit::run(args, cli.model, &config),
         Some(Command::Proxy(args)) => proxy::run(args, &config).await,
         Some(Command::Chat(args)) => chat::run(args, config).await,
         Some(Command::Discover(args)) => discover::run(args, config).await,

@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use copydesk_context::import::RequestLogger;
-use copydesk_context::{Imported, Log, Run, TraceState, trace_file};
-use copydesk_platform::Config;
+use copydesk_context::trace_file::Recorder;
+use copydesk_context::{Imported, Log, Run, TraceState};
 use copydesk_platform::text::count;
+use copydesk_platform::{Config, Env};
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use super::{output, run_file};
-use crate::proxy::{self, Provider, Recording};
+use crate::proxy::{self, Provider, Recording, Upstream};
 use crate::runtime::stop_signal;
 
 /// How long a response that is still passing may take, once the agent has gone.
@@ -39,48 +40,72 @@ pub struct Args {
 pub struct AgentExit(pub i32);
 
 pub async fn run(args: Args, config: &Config) -> Result<()> {
-    let mut upstreams = Vec::new();
-    for provider in Provider::ALL {
-        // An agent that was set up for another server has that server's key, which must not go to the provider's own.
-        let inherited = std::env::var(provider.variable()).ok().filter(|url| !url.trim().is_empty());
-        let source = if args.upstream.is_some() { "--upstream" } else { provider.variable() };
-        upstreams.push((provider, provider.upstream(args.upstream.clone().or(inherited).as_deref()).context(source)?));
-    }
+    let [openai, anthropic] = Provider::ALL.map(|provider| upstream(provider, args.upstream.as_deref()));
+    let upstreams = [(Provider::OpenAi, openai?), (Provider::Anthropic, anthropic?)];
+    let mut origins: Vec<_> = upstreams.iter().map(|(_, upstream)| upstream.origin.clone()).collect();
+    origins.dedup();
+    let prices = run_file::prices(config, None, origins.clone())?;
     let log = Log::default();
-    let path = match args.out {
-        Some(path) => trace_file::record_in(&log, &path).map(|()| path)?,
-        None => trace_file::record(&log, &config.traces(), "proxy")?,
+    let secrets = config.env.secrets();
+    let recorder = match &args.out {
+        Some(path) => Recorder::in_file(&log, path, secrets.clone())?,
+        None => Recorder::in_folder(&log, &config.traces(), "proxy", secrets.clone())?,
     };
+    let path = &recorder.path;
     // The command's arguments may hold a key, so only the program is named.
     let program = args.command.first().and_then(|program| Path::new(program).file_name());
     let title = program.map_or("an agent".into(), |name| name.to_string_lossy());
     let run = Run::imported(&title, "proxy", Imported { has_system: true, has_tools: true, has_times: true });
-    let recording = Recording::start(RequestLogger::new(log.clone(), run, run_file::prices(config)?));
+    let recording = Recording::start(RequestLogger::new(log.clone(), run, prices), secrets);
 
     let stop = CancellationToken::new();
     let mut settings = Vec::new();
     let mut servers = Vec::new();
     for (provider, upstream) in &upstreams {
         let (base_url, server) = proxy::listen(upstream, &recording, stop.clone()).await?;
-        settings.push((provider.variable(), base_url));
+        settings.push((provider.address_variables()[0], base_url));
         servers.push(server);
     }
-    let mut origins: Vec<_> = upstreams.iter().map(|(_, upstream)| upstream.origin.as_str()).collect();
-    origins.dedup();
     output::note(format!("Recording requests to {} in {}", origins.join(" and "), path.display()));
     let status = match args.command.split_first() {
-        Some((program, arguments)) => Some(run_agent(program, arguments, &settings).await?),
-        None => wait_for_agents(&settings).await.map(|()| None)?,
+        Some((program, arguments)) => run_agent(program, arguments, &settings).await.map(Some),
+        None => wait_for_agents(&settings).await.map(|()| None),
     };
     stop.cancel();
     let _ = tokio::time::timeout(LAST_RESPONSES, futures::future::join_all(servers)).await;
-    recording.finish();
+    let refusal = recording.finish();
 
-    output::note(match TraceState::of(&log.events_from(0)).model_calls().count() {
-        0 => "No request came. Does the agent read OPENAI_BASE_URL or ANTHROPIC_BASE_URL?".into(),
-        calls => format!("Recorded {}. Next: copydesk audit {}", count(calls, "request", "requests"), quoted(&path)),
+    let trace = TraceState::of(&log.events_from(0));
+    let calls = trace.model_calls().count();
+    let is_written = recorder.close()?;
+    if is_written && trace.nodes.is_empty() && path.is_file() {
+        // An empty recording would stand in the way of the latest real one.
+        let _ = std::fs::remove_file(path);
+    }
+    let status = status?;
+    trace.warnings().into_iter().for_each(output::note);
+    output::note(match (calls, &refusal) {
+        (0, Some(_)) => "Nothing was recorded.".into(),
+        (0, None) => "No request came. Does the agent read OPENAI_BASE_URL or ANTHROPIC_BASE_URL?".into(),
+        _ if !is_written => format!("No request was answered, so the earlier {} is kept.", path.display()),
+        _ => format!("Recorded {}. Next: copydesk audit {}", count(calls, "request", "requests"), quoted(path)),
     });
+    refusal.into_iter().for_each(|why| output::note(format!("copydesk: {why}")));
     status.filter(|status| !status.success()).map_or(Ok(()), |status| Err(AgentExit(exit_code(status)).into()))
+}
+
+/// An agent that was set up for another server has that server's key, which must not go to the provider's own.
+fn upstream(provider: Provider, named: Option<&str>) -> Result<Upstream> {
+    let process = Env::of_process();
+    let variables = provider.address_variables();
+    let inherited = variables.into_iter().find_map(|name| Some((name, process.get(name)?)));
+    let (source, url) = named.map(|url| ("--upstream", url)).or(inherited).unzip();
+    let mut upstream = provider.upstream(url).context(source.unwrap_or_default())?;
+    // The folder's `.env` can't choose the upstream, but it shows that the agent's key is for another.
+    let (folder, _) = Env::default().over_readable_lines(Path::new(".env"));
+    let is_moved = variables.iter().any(|name| folder.get(name).is_some_and(|url| !url.starts_with(&upstream.origin)));
+    upstream.exported_key = process.get(provider.key_variable()).filter(|_| !is_moved).map(String::from);
+    Ok(upstream)
 }
 
 fn quoted(path: &Path) -> String {

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use copydesk_context::{TraceState, import};
+use copydesk_context::import;
 use copydesk_platform::Config;
 
 use super::run_file;
@@ -27,9 +27,9 @@ pub struct Args {
     step: Option<usize>,
 }
 
-pub async fn run(args: Args, config: Config) -> Result<()> {
+pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()> {
     let path = args.trace.map_or_else(|| run_file::latest(&config), Ok)?;
-    let prices = run_file::prices(&config)?;
+    let prices = run_file::prices(&config, model, Vec::new())?;
     if args.follow {
         return tui::run(StartScreen::Follow(GrowingFile::new(path, prices), config.into())).await;
     }
@@ -38,7 +38,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     ensure!(args.step.is_none_or(|step| (1..=steps).contains(&step)), "--step takes 1 to {steps} for this run");
     match args.export {
         Some(file) => {
-            run_file::write_handout(&file, || handout(&TraceState::of(&log.events_from(0)), &config.templates()))
+            run_file::write_handout(&file, &handout(&run_file::to_hand_out(&log, &config)?, &config.templates())?)
         }
         None => tui::run(StartScreen::Replay(log, args.step, config.into())).await,
     }

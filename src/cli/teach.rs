@@ -70,6 +70,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         for lesson in &lessons {
             output::prose(&tui::lesson_notes(lesson, &runtime, &stop).await?)?;
         }
+        note_spending(&runtime);
         return Ok(());
     }
     let runtime = setup.open(config, Policy::WORKSHOP)?;
@@ -110,7 +111,7 @@ async fn present(config: &Config) -> Result<()> {
 }
 
 async fn frozen(setup: &Setup, config: Config) -> Result<Runtime> {
-    let runtime = setup.ready(config, Policy::WORKSHOP).await?;
+    let runtime = setup.ready(config, Policy::WORKSHOP).await?.with_one_cap();
     if runtime.backend.wire.is_frozen() { Ok(runtime) } else { runtime.frozen(None, &stories()).await }
 }
 
@@ -133,8 +134,14 @@ async fn check(lessons: &[Lesson], setup: &Setup, config: Config) -> Result<()> 
         found.iter().for_each(output::note);
         errors += found.len();
     }
+    note_spending(&runtime);
     ensure!(errors == 0, "{} to fix", count(errors, "error", "errors"));
     Ok(())
+}
+
+fn note_spending(runtime: &Runtime) {
+    let spent = runtime.shared_spending.as_ref().and_then(|spending| spending.spent().in_words());
+    spent.into_iter().for_each(|sum| output::note(format!("All the runs spent {sum} together.")));
 }
 
 fn copy(name: &str, folder: &Path, shipped: Shipped) -> Result<()> {

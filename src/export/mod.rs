@@ -3,6 +3,7 @@
 
 mod audit;
 mod chart;
+pub mod page_file;
 mod race;
 #[cfg(test)]
 mod tests;
@@ -10,14 +11,13 @@ mod tests;
 pub use race::race_handout;
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use copydesk_context::{CallerTotal, InspectorSection, NodeKind, NodeStatus, Speaker, TraceState, UsageTotals};
 use copydesk_news::render::html;
 use copydesk_paper::{DRAFT_ID_ARGUMENT, DraftSnapshot};
 use copydesk_platform::Templates;
-use copydesk_platform::text::{count, printable, thousands};
+use copydesk_platform::text::{count, thousands};
 use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
@@ -25,14 +25,6 @@ use serde_json::{Value, json};
 
 pub use audit::audit_handout;
 use chart::Chart;
-
-/// Refuses a file that is not a page. `--export run.jsonl` is an easy slip, and would write over a recording.
-pub fn check_page_name(file: &Path) -> Result<()> {
-    let is_page =
-        file.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
-    ensure!(is_page, "--export takes the page to write, such as handout.html, not {}", file.display());
-    Ok(())
-}
 
 /// Fills in `templates/handout.html`.
 pub fn handout(trace: &TraceState, templates: &Templates) -> Result<String> {
@@ -43,7 +35,7 @@ pub fn handout(trace: &TraceState, templates: &Templates) -> Result<String> {
         Speaker::App => "App",
         Speaker::Error => "Failure",
     };
-    let chat: Vec<_> = trace.chat.iter().map(|line| (speaker(line.speaker), printable(&line.text))).collect();
+    let chat: Vec<_> = trace.chat.iter().map(|line| (speaker(line.speaker), &line.text)).collect();
     let variables = context! {
         run => Serde(run),
         imported => Serde(run.imported),
@@ -127,7 +119,7 @@ fn steps(trace: &TraceState) -> Vec<Step> {
         let number = steps.len() + 1;
         let block = |(place, InspectorSection { name, tokens, new, text }): (usize, InspectorSection)| {
             let is_first = !printed.contains_key(&text);
-            let shown = is_first.then(|| printable(&text));
+            let shown = is_first.then(|| text.clone());
             let at = *printed.entry(text).or_insert((number, place));
             StepBlock { name, tokens: tokens.map(thousands), new, text: shown, at, whole_step: false }
         };

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use copydesk_context::{EventKind, Log, Run, TraceState};
 use copydesk_paper::DraftSnapshot;
-use copydesk_platform::text::{printable, thousands};
+use copydesk_platform::text::thousands;
 use copydesk_test_support::editions::hostile_edition;
 use copydesk_test_support::templates;
 use dom_query::Document;
@@ -28,7 +28,7 @@ async fn a_handout_has_the_figures_every_step_each_block_once_and_the_paper() {
     let printed: Vec<String> = page.select(".step pre").iter().map(|block| block.text().to_string()).collect();
     let messages = trace.model_calls().flat_map(|call| &call.blocks).filter_map(|block| block.message());
     for message in messages.filter(|message| message.calls.is_empty()) {
-        assert_eq!(printed.iter().filter(|text| **text == printable(&message.text)).count(), 1, "{}", message.text);
+        assert_eq!(printed.iter().filter(|text| **text == message.text).count(), 1, "{}", message.text);
     }
     let links = page.select(".step a");
     assert!(links.length() > 10 && links.iter().all(|link| page.select(&link.attr("href").unwrap()).length() == 1));
@@ -49,7 +49,7 @@ fn untrusted_text_is_escaped_and_an_unfinished_run_is_marked() {
 
     let page = page(&trace);
     assert_eq!(page.select("script, img, link, [src], a:not([href^='#'])").length(), 0);
-    assert_eq!(&*page.select(".step pre").text(), printable(hostile));
+    assert_eq!(&*page.select(".step pre").text(), hostile);
     assert!(page.select(".handout header").text().contains("stops before the run's end"));
 }
 

@@ -17,6 +17,7 @@ use futures::TryStreamExt;
 use serde_json::json;
 
 use super::recording::{Captured, Observation, ResponseCopy};
+use super::upstream::Upstream;
 
 /// These headers describe one connection, so each side of a proxy has its own.
 const HOP_BY_HOP: [&str; 8] = [
@@ -35,15 +36,15 @@ static LAST_CALL: AtomicU64 = AtomicU64::new(0);
 #[derive(Clone)]
 pub struct Forwarder {
     client: reqwest::Client,
-    origin: String,
+    upstream: Upstream,
     recording: Sender<Observation>,
 }
 
 impl Forwarder {
-    pub fn new(origin: String, recording: Sender<Observation>) -> Result<Self> {
+    pub fn new(upstream: Upstream, recording: Sender<Observation>) -> Result<Self> {
         // By default a client unpacks bodies and follows redirects. Here both are the agent's to do.
         let client = client_builder().no_gzip().no_brotli().redirect(reqwest::redirect::Policy::none()).build();
-        Ok(Self { client: client.context("can't set up HTTP")?, origin, recording })
+        Ok(Self { client: client.context("can't set up HTTP")?, upstream, recording })
     }
 }
 
@@ -55,7 +56,13 @@ pub async fn handle(State(forwarder): State<Forwarder>, request: Request) -> Res
     let Some(path) = head.uri.path_and_query().filter(|path| path.as_str().starts_with('/')) else {
         return refusal(StatusCode::BAD_REQUEST, "expected a path");
     };
-    let mut outgoing = forwarder.client.request(head.method.clone(), format!("{}{path}", forwarder.origin));
+    let keys = keys_of(&head.headers, path.query().unwrap_or_default());
+    if let Err(error) = forwarder.upstream.admit(&keys) {
+        let _ = forwarder.recording.send(Observation::Refusal(error.to_string()));
+        return refusal(StatusCode::BAD_REQUEST, &error.to_string());
+    }
+    let _ = forwarder.recording.send(Observation::Keys(keys));
+    let mut outgoing = forwarder.client.request(head.method.clone(), format!("{}{path}", forwarder.upstream.origin));
     let mut copy = None;
     if let Some(api) = Api::at_path(path.path()).filter(|_| head.method == Method::POST) {
         // No model starts before it has the whole request, so gathering it first delays nothing.
@@ -65,7 +72,7 @@ pub async fn handle(State(forwarder): State<Forwarder>, request: Request) -> Res
         let call = LAST_CALL.fetch_add(1, Ordering::Relaxed);
         let mut request = Captured::encoded_as(&head.headers);
         request.extend(&bytes);
-        copy = Some(ResponseCopy::of_request(call, api, request, &head.headers, forwarder.recording));
+        copy = Some(ResponseCopy::of_request(call, api, request, forwarder.recording));
         outgoing = outgoing.body(bytes);
     } else if !body.is_end_stream() {
         outgoing = outgoing.body(reqwest::Body::wrap_stream(body.into_data_stream()));
@@ -75,7 +82,8 @@ pub async fn handle(State(forwarder): State<Forwarder>, request: Request) -> Res
         Ok(response) => response,
         Err(error) => {
             // The URL's query may hold a key.
-            let why = format!("can't reach {}: {:#}", forwarder.origin, anyhow::Error::from(error.without_url()));
+            let why =
+                format!("can't reach {}: {:#}", forwarder.upstream.origin, anyhow::Error::from(error.without_url()));
             copy.iter_mut().for_each(|copy| copy.fail(&why));
             return refusal(StatusCode::BAD_GATEWAY, &why);
         }
@@ -88,6 +96,16 @@ pub async fn handle(State(forwarder): State<Forwarder>, request: Request) -> Res
     *response.status_mut() = status;
     *response.headers_mut() = headers;
     response
+}
+
+/// The words of each header and query parameter whose name says that it is a secret.
+fn keys_of(headers: &HeaderMap, query: &str) -> Vec<String> {
+    let headers = headers.iter().filter_map(|(name, value)| Some((name.as_str().into(), value.to_str().ok()?.into())));
+    let is_secret = |name: &str| ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word));
+    let secrets = url::form_urlencoded::parse(query.as_bytes())
+        .chain(headers)
+        .filter(|(name, _)| is_secret(&name.to_lowercase()));
+    secrets.flat_map(|(_, value)| value.split_whitespace().map(String::from).collect::<Vec<_>>()).collect()
 }
 
 /// Any web page can send requests to loopback. A browser says so in `Origin` or `Sec-Fetch-Site`, and after DNS

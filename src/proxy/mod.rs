@@ -29,7 +29,7 @@ pub async fn listen(
 ) -> Result<(String, JoinHandle<()>)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("can't listen on 127.0.0.1")?;
     let base_url = format!("http://{}{}", listener.local_addr()?, upstream.base_path);
-    let forwarder = Forwarder::new(upstream.origin.clone(), recording.sender())?;
+    let forwarder = Forwarder::new(upstream.clone(), recording.sender())?;
     let app = axum::Router::new().fallback(forward::handle).with_state(forwarder);
     // Without this, the small pieces of a stream would wait for each other.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));

@@ -9,23 +9,37 @@ use std::time::Instant;
 
 use axum::http::{HeaderMap, StatusCode, header};
 use copydesk_context::import::{Answer, Api, RequestLogger};
+use copydesk_platform::json::without_lone_surrogates;
+use copydesk_platform::{Secrets, sse};
+use futures::{StreamExt, executor, stream};
 use serde_json::Value;
 
 /// A larger body passes through, but is not recorded.
 const MAX_BODY: usize = 100_000_000;
-/// A shorter word of a header is no key. It may be `Bearer`.
-const SHORTEST_KEY: usize = 7;
 
 /// The thread that writes the log.
 pub struct Recording {
     sender: Sender<Observation>,
-    thread: JoinHandle<()>,
+    thread: JoinHandle<Option<String>>,
 }
 
 /// What the proxy saw, and when.
 pub enum Observation {
-    Request { call: u64, api: Api, body: Captured, at: Instant },
-    Response { call: u64, outcome: Outcome, at: Instant },
+    /// The keys of the request that follows. They are held only to take them out of the recording.
+    Keys(Vec<String>),
+    /// Why a request was not passed on.
+    Refusal(String),
+    Request {
+        call: u64,
+        api: Api,
+        body: Captured,
+        at: Instant,
+    },
+    Response {
+        call: u64,
+        outcome: Outcome,
+        at: Instant,
+    },
     End,
 }
 
@@ -41,8 +55,6 @@ pub struct Outcome {
     status: Option<StatusCode>,
     body: Captured,
     failure: Option<String>,
-    /// The request's keys, held only to take them out of an error that repeats them.
-    keys: Vec<String>,
 }
 
 /// Gathers a response as it passes, and hands it to the recording when dropped.
@@ -53,14 +65,17 @@ pub struct ResponseCopy {
 }
 
 impl Recording {
-    pub fn start(mut logger: RequestLogger) -> Self {
+    pub fn start(mut logger: RequestLogger, secrets: Secrets) -> Self {
         let (sender, observations) = mpsc::channel();
         let began = Instant::now();
         let millis = move |at: Instant| at.duration_since(began).as_millis() as u64;
         let thread = std::thread::spawn(move || {
             let mut waiting = HashMap::new();
+            let mut refusal = None;
             for observation in observations {
                 match observation {
+                    Observation::Keys(keys) => keys.iter().for_each(|key| secrets.add(key)),
+                    Observation::Refusal(why) => refusal = Some(why),
                     Observation::Request { call, api, body, at } => {
                         let json = body.text().and_then(|text| serde_json::from_str(&text).ok());
                         match json.map(|json| api.body(&json)).filter(|body| !body.messages.is_empty()) {
@@ -79,7 +94,11 @@ impl Recording {
                     Observation::End => break,
                 }
             }
+            if !waiting.is_empty() {
+                logger.warn("The recording ended before a reply had, so its tokens are not counted.");
+            }
             logger.finish();
+            refusal
         });
         Self { sender, thread }
     }
@@ -88,10 +107,10 @@ impl Recording {
         self.sender.clone()
     }
 
-    /// Waits until all that was seen is in the log.
-    pub fn finish(self) {
+    /// Waits until all that was seen is in the log. If a request was refused, it returns why.
+    pub fn finish(self) -> Option<String> {
         let _ = self.sender.send(Observation::End);
-        let _ = self.thread.join();
+        self.thread.join().ok().flatten()
     }
 }
 
@@ -119,18 +138,21 @@ impl Captured {
         let mut unpacked = Vec::new();
         // A stream that was cut is an error here, and what came before the cut is still good.
         let _ = reader.take(MAX_BODY as u64 + 1).read_to_end(&mut unpacked);
-        (unpacked.len() <= MAX_BODY).then(|| String::from_utf8_lossy(&unpacked).into_owned())
+        (unpacked.len() <= MAX_BODY).then(|| without_lone_surrogates(&String::from_utf8_lossy(&unpacked)).into())
     }
 }
 
 impl Outcome {
     fn answer(&self, api: Api) -> Answer {
         let text = self.body.text().unwrap_or_default();
+        // Some servers end a stream with this alone, and give no finish reason.
+        let says_done = text.trim_end().ends_with("[DONE]");
         let mut answer = match serde_json::from_str(&text) {
             Ok(json) => api.answer(&json),
             Err(_) => {
-                let data = text.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
-                api.streamed_answer(&data.collect::<Vec<Value>>())
+                let events = sse::events(stream::iter([Ok::<_, std::io::Error>(text.into())]));
+                let data = events.filter_map(async |event| serde_json::from_str(&event.ok()?.data?).ok());
+                api.streamed_answer(&executor::block_on(data.collect::<Vec<Value>>()))
             }
         };
         let error = match (self.status, answer.error.take()) {
@@ -141,26 +163,18 @@ impl Outcome {
             (Some(status), Some(why)) if !status.is_success() => Some(format!("{status}: {why}")),
             (Some(_), why) => why,
         };
-        let hide_keys = |error| self.keys.iter().fold(error, |error: String, key| error.replace(key, "[key]"));
-        Answer { error: error.map(hide_keys), ..answer }
+        // A request that was refused, or never arrived, is not billed.
+        let is_cut = self.status.map_or(self.failure.is_none(), |status| status.is_success() && answer.is_cut);
+        let is_cut = is_cut && (error.is_some() || !says_done);
+        Answer { error, is_cut, ..answer }
     }
 }
 
 impl ResponseCopy {
     /// Hands a request to the recording, and waits for its response.
-    pub fn of_request(
-        call: u64,
-        api: Api,
-        body: Captured,
-        headers: &HeaderMap,
-        recording: Sender<Observation>,
-    ) -> Self {
+    pub fn of_request(call: u64, api: Api, body: Captured, recording: Sender<Observation>) -> Self {
         let _ = recording.send(Observation::Request { call, api, body, at: Instant::now() });
-        let is_secret = |name: &str| ["auth", "key", "token", "cookie"].iter().any(|word| name.contains(word));
-        let secrets = headers.iter().filter(|(name, _)| is_secret(name.as_str()));
-        let words = secrets.filter_map(|(_, value)| value.to_str().ok()).flat_map(str::split_whitespace);
-        let keys = words.filter(|word| word.len() >= SHORTEST_KEY).map(String::from).collect();
-        Self { call, outcome: Outcome { keys, ..Outcome::default() }, recording }
+        Self { call, outcome: Outcome::default(), recording }
     }
 
     pub fn begin(&mut self, status: StatusCode, headers: &HeaderMap) {

@@ -1,4 +1,7 @@
-//! Where the proxy sends each provider's requests.
+//! Where the proxy sends each provider's requests, and which keys may go there.
+//!
+//! The proxy overrides the address that an agent keeps in a file of its own, and so can't know it. Where nobody named
+//! an upstream, a request goes to the provider's own host only with a key that is plainly meant for it.
 
 use anyhow::{Result, ensure};
 use url::Url;
@@ -11,26 +14,75 @@ pub enum Provider {
 }
 
 /// A server, and the path on it that an SDK's own paths are added to. The proxy never changes a path.
+#[derive(Clone)]
 pub struct Upstream {
     pub origin: String,
     pub base_path: String,
+    /// Set if nobody named it.
+    assumed: Option<Provider>,
+    /// The key that the user has exported for an assumed upstream.
+    pub exported_key: Option<String>,
+}
+
+impl Upstream {
+    /// Fails, with the remedy, if a request with these keys must not go here.
+    pub fn admit(&self, keys: &[String]) -> Result<()> {
+        let is_meant = |provider: Provider| {
+            keys.iter().any(|key| provider.has_issued(key) || Some(key) == self.exported_key.as_ref())
+        };
+        ensure!(
+            self.assumed.is_none_or(is_meant),
+            "this request's key does not look like one for {0}, so it was not sent. Name the agent's own address \
+             with --upstream URL, or confirm this one with --upstream {0}",
+            self.origin
+        );
+        let host = Provider::ALL.into_iter().find(|provider| provider.own_origin() == self.origin);
+        let issuer = Provider::ALL.into_iter().find(|provider| keys.iter().any(|key| provider.has_issued(key)));
+        ensure!(
+            host.zip(issuer).is_none_or(|(host, issuer)| host == issuer),
+            "this request's key is another provider's, so it was not sent to {}. Leave out --upstream",
+            self.origin
+        );
+        Ok(())
+    }
 }
 
 impl Provider {
     pub const ALL: [Self; 2] = [Self::OpenAi, Self::Anthropic];
 
-    pub fn variable(self) -> &'static str {
+    /// Those that may hold its address. Its own SDKs read the first, and some frameworks the second.
+    pub fn address_variables(self) -> [&'static str; 2] {
         match self {
-            Self::OpenAi => "OPENAI_BASE_URL",
-            Self::Anthropic => "ANTHROPIC_BASE_URL",
+            Self::OpenAi => ["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+            Self::Anthropic => ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"],
+        }
+    }
+
+    pub fn key_variable(self) -> &'static str {
+        if self == Self::OpenAi { "OPENAI_API_KEY" } else { "ANTHROPIC_API_KEY" }
+    }
+
+    fn own_origin(self) -> &'static str {
+        if self == Self::OpenAi { "https://api.openai.com" } else { "https://api.anthropic.com" }
+    }
+
+    /// Many providers' keys begin with `sk-`. OpenAI's older ones hold its name, in base 64.
+    fn has_issued(self, key: &str) -> bool {
+        match self {
+            Self::OpenAi => {
+                ["sk-proj-", "sk-svcacct-"].iter().any(|it| key.starts_with(it)) || key.contains("T3BlbkFJ")
+            }
+            Self::Anthropic => key.starts_with("sk-ant-"),
         }
     }
 
     /// The upstream at `url`, or else the provider's own.
     pub fn upstream(self, url: Option<&str>) -> Result<Upstream> {
-        let own = if self == Self::OpenAi { "https://api.openai.com" } else { "https://api.anthropic.com" };
+        let assumed = url.is_none().then_some(self);
         // The address is not repeated in an error, since it may hold a password.
-        let url = Url::parse(url.unwrap_or(own).trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = Url::parse(url.unwrap_or(self.own_origin()).trim())
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()));
         let Some(url) = url else { anyhow::bail!("expected a scheme and host, such as http://localhost:11434") };
         ensure!(
             url.username().is_empty() && url.password().is_none() && url.query().is_none(),
@@ -42,7 +94,12 @@ impl Provider {
             (Self::OpenAi, path) => path,
             (Self::Anthropic, path) => path.strip_suffix("/v1").unwrap_or(path),
         };
-        Ok(Upstream { origin: url.origin().ascii_serialization(), base_path: base_path.into() })
+        Ok(Upstream {
+            origin: url.origin().ascii_serialization(),
+            base_path: base_path.into(),
+            assumed,
+            exported_key: None,
+        })
     }
 }
 
@@ -61,5 +118,19 @@ mod tests {
         for refused in ["localhost:9", "ftp://lab.test", "https://me:secret@lab.test", "https://lab.test/?key=1"] {
             assert_eq!(bases(Some(refused)), ["", ""]);
         }
+    }
+
+    #[test]
+    fn a_key_goes_only_to_a_host_that_it_is_meant_for() {
+        let admits = |url, key: &str| {
+            let upstream =
+                Upstream { exported_key: Some("exported".into()), ..Provider::OpenAi.upstream(url).unwrap() };
+            upstream.admit(&[key.into()]).is_ok()
+        };
+        let keys = ["sk-proj-made-up", "exported", "gsk_made-up", "sk-or-made-up", "sk-ant-made-up"];
+        assert_eq!(keys.map(|key| admits(None, key)), [true, true, false, false, false]);
+        assert_eq!(keys.map(|key| admits(Some("https://api.openai.com"), key)), [true, true, true, true, false]);
+        assert_eq!(keys.map(|key| admits(Some("https://lab.test"), key)), [true; 5]);
+        assert!(Provider::Anthropic.upstream(None).unwrap().admit(&[]).is_err());
     }
 }

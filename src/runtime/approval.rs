@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
-use copydesk_context::{Caller, Elicitation, ElicitationResult, EventKind, Reply, Request, Span, SpanId};
+use copydesk_context::{Budget, Caller, Elicitation, ElicitationResult, EventKind, Reply, Request, Span, SpanId};
 use copydesk_mcp::{HostHandler, ServerIdentity};
 use copydesk_platform::files;
 use copydesk_platform::text::first_words;
@@ -101,8 +101,8 @@ impl HostHandler for InteractiveHandler {
         .await
     }
 
-    fn budget(&self, span: &Span) -> f64 {
-        self.runtime.backend.config.settings.spending_cap - span.log.spent()
+    fn budget(&self, span: &Span) -> Budget {
+        self.runtime.cap().less(span.log.spending().spent())
     }
 }
 

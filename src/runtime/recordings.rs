@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use copydesk_context::{EventKind, Log, MAIN_AGENT, trace_file};
+use copydesk_context::trace_file::{self, Recorder};
+use copydesk_context::{EventKind, Log, MAIN_AGENT};
 use copydesk_platform::text::first_words;
 
 use super::shared::Runtime;
@@ -12,7 +13,8 @@ const LISTED: usize = 9;
 impl Runtime {
     /// Records a log as it grows. If it can't be, the run goes on and its chat says so.
     pub fn record(&self, log: &Log, session: &str) {
-        if let Err(error) = trace_file::record(log, &self.backend.config.traces(), session) {
+        let config = &self.backend.config;
+        if let Err(error) = Recorder::in_folder(log, &config.traces(), session, config.env.secrets()) {
             log.span(MAIN_AGENT).say(format!("This run is not recorded: {error:#}"));
         }
     }

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use copydesk_platform::files;
+
 use super::signals::on_unhandled_signal;
 
 /// How long the stores get to close their files. Windows can't remove an open one.
@@ -42,7 +44,7 @@ impl Drop for ScratchFolder {
 pub(super) fn create() {
     let Some(folder) = FOLDER.get() else { return };
     on_unhandled_signal(remove);
-    if std::fs::create_dir(folder).is_ok() {
+    if std::fs::create_dir(folder).is_ok() && files::private_folder(folder).is_ok() {
         // An error only says that it is set already.
         let _ = tempfile::env::override_temp_dir(folder);
     }

@@ -38,6 +38,7 @@ pub(super) struct Connected {
 impl Session {
     /// A session that goes on from whatever conversation `log` already holds.
     pub fn new(runtime: Runtime, session_config: Arc<SessionConfig>, elicitor: Arc<dyn Elicitor>, log: Log) -> Self {
+        runtime.shared_spending.iter().for_each(|spending| log.share_spending(spending));
         Self { runtime, session_config, log, elicitor, disabled_tools: DisabledTools::default(), connected: None }
     }
 

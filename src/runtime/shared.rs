@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_backend::{Backend, Policy};
-use copydesk_context::{Caller, count_text};
+use copydesk_context::{Budget, Caller, Spending, count_text};
 use copydesk_llm::MeteredModel;
 use copydesk_memory::{Archive, Embedder, ReaderProfile, ToolSearch};
 use copydesk_news::preference_rules;
@@ -35,6 +35,8 @@ pub struct Runtime {
     pub allowed_servers: Vec<String>,
     /// A session's `processes` are started as copies of this program. A caller that is not copydesk switches it off.
     pub starts_children: bool,
+    /// Set where one command makes many runs, so that they are held to the cap together.
+    pub shared_spending: Option<Spending>,
 }
 
 impl Runtime {
@@ -61,6 +63,7 @@ impl Runtime {
             own_sources,
             allowed_servers: Vec::new(),
             starts_children: true,
+            shared_spending: None,
         })
     }
 
@@ -110,13 +113,23 @@ impl Runtime {
         Ok(Self { backend: Backend::daily_with(config, http, embedder)?, ..self.clone() })
     }
 
+    /// The same runtime, for the runs of one command: they share the spending cap.
+    pub fn with_one_cap(self) -> Self {
+        Self { shared_spending: Some(Spending::default()), ..self }
+    }
+
     pub fn at(mut self, time: Option<ZonedDateTime>) -> Self {
         self.backend.clock = time.map_or(self.backend.clock, Clock::Fixed);
         self
     }
 
     pub fn metered_model(&self, caller: Caller) -> MeteredModel {
-        MeteredModel { model: self.models.of(caller), caller, cap: self.backend.config.settings.spending_cap }
+        MeteredModel { model: self.models.of(caller), caller, cap: self.cap() }
+    }
+
+    pub fn cap(&self) -> Budget {
+        let settings = &self.backend.config.settings;
+        Budget { dollars: settings.spending_cap, tokens: settings.token_cap }
     }
 
     pub fn tool_search(&self) -> ToolSearch {

@@ -8,6 +8,7 @@ mod architecture;
 mod audit;
 mod chain;
 mod commands;
+mod defaults;
 mod docs;
 mod doctor;
 mod hostile;

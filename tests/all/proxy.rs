@@ -80,7 +80,10 @@ fn read_through(socket: &mut TcpStream, end: &[u8]) -> String {
 fn request() -> String {
     let tool =
         json!({"type": "function", "function": {"name": "tides", "description": "High water", "parameters": {}}});
-    format!("{:#}", json!({"model": "m", "tools": [tool], "messages": [{"role": "user", "content": "When?"}]}))
+    format!(
+        "{:#}",
+        json!({"model": "m", "tools": [tool], "messages": [{"role": "user", "content": format!("When? I am {KEY}")}]})
+    )
 }
 
 #[test]
@@ -95,7 +98,8 @@ fn a_stream_passes_piece_by_piece_and_is_recorded_with_its_tools() {
     }
     drop(upstream);
     let recording = proxy.recorded("At dawn");
-    assert!(recording.contains("High water") && !recording.contains(KEY));
+    assert!(recording.contains("High water") && recording.contains("broke off") && !recording.contains(KEY));
+    assert!(proxy.home.run(&["audit", "run.jsonl", "--max-peak", "9000"]).failure().contains("not all there"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{fmt, iter};
 
 use crate::event::{Block, BlockContent};
+use crate::message::Role;
 use crate::usage::TokenBreakdown;
 
 /// A tool list, if there is one, and then messages. Cloning and appending take constant time.
@@ -23,6 +24,15 @@ struct Link {
     tokens: TokenBreakdown,
     /// A hash of those messages, in order.
     hash: u64,
+}
+
+/// The beginning of a request: its tools, and its first messages.
+#[derive(Clone, Copy)]
+pub(crate) struct Prefix {
+    pub hash: u64,
+    pub messages: usize,
+    pub tokens: u32,
+    pub last_role: Option<Role>,
 }
 
 impl BlockList {
@@ -54,9 +64,19 @@ impl BlockList {
         self.last = Some(Arc::new(Link { message: block, before, count: count + 1, tokens, hash: hasher.finish() }));
     }
 
-    /// The hash and the tokens of all the messages, then of all but the last, and so on.
-    pub(crate) fn prefixes_longest_first(&self) -> impl Iterator<Item = (u64, u32)> {
-        self.links_backwards().map(|link| (link.hash, link.tokens.total()))
+    /// The whole list, then all but its last message, and so on down to the tools alone.
+    pub(crate) fn prefixes_longest_first(&self) -> impl Iterator<Item = Prefix> {
+        let mut hasher = DefaultHasher::new();
+        self.tools.as_ref().map(|tools| &tools.id).hash(&mut hasher);
+        let tools = self.tools.as_ref().map_or(0, |tools| tools.tokens);
+        let tools = Prefix { hash: hasher.finish(), messages: 0, tokens: tools, last_role: None };
+        let prefix = move |link: &Arc<Link>| Prefix {
+            hash: tools.hash ^ link.hash,
+            messages: link.count,
+            tokens: tools.tokens + link.tokens.total(),
+            last_role: link.message.message().map(|message| message.role),
+        };
+        self.links_backwards().map(prefix).chain([tools])
     }
 
     /// The first `count` messages, with no tools.
@@ -88,7 +108,7 @@ impl BlockList {
         self.message_count() > earlier.message_count() && self.common_messages(earlier) == earlier.message_count()
     }
 
-    fn message_count(&self) -> usize {
+    pub(crate) fn message_count(&self) -> usize {
         self.last.as_ref().map_or(0, |last| last.count)
     }
 

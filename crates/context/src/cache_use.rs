@@ -2,13 +2,17 @@
 
 use copydesk_platform::text::thousands;
 
+use crate::message::Usage;
+
 /// How one request's input divides into cached and fresh tokens, and what the call costs with and without caching.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CacheUse {
     pub cached: u32,
     pub fresh: u32,
-    /// The provider gave no cache figures.
+    /// The provider reported no usage.
     pub estimated: bool,
+    /// The call's usage, with those figures or their estimates.
+    pub usage: Usage,
     /// Dollars, where the price is known.
     pub cost_with_cache: Option<f64>,
     pub cost_without_cache: Option<f64>,

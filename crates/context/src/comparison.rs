@@ -3,6 +3,7 @@
 
 use copydesk_platform::text::thousands;
 
+use crate::spending::{Budget, Spending};
 use crate::table::Table;
 use crate::usage::UsageTotals;
 
@@ -56,7 +57,7 @@ fn finding(base: &UsageTotals, name: &str, run: &UsageTotals) -> String {
     let opening = format!("{name} peaks {}", in_words(peak, ["lower", "as high", "higher"]));
     let sends = format!("sends {}", in_words(total, ["less", "as much", "more"]));
     let link = |before: f64, after: f64| if before < 0.0 && after > 0.0 { "but" } else { "and" };
-    match base.with_cache.dollars().zip(run.with_cache.dollars()).filter(|(base, _)| *base > 0.0) {
+    match base.cost_with_cache().zip(run.cost_with_cache()).filter(|(base, _)| *base > 0.0) {
         Some((base, cost)) => {
             let cost = percent(base, cost);
             let costs = in_words(cost, ["less", "as much", "more"]);
@@ -66,13 +67,24 @@ fn finding(base: &UsageTotals, name: &str, run: &UsageTotals) -> String {
     }
 }
 
+/// What these runs have spent together.
+pub fn spent_by<'a>(runs: impl IntoIterator<Item = &'a UsageTotals>) -> Budget {
+    let spending = Spending::default();
+    runs.into_iter().for_each(|run| spending.add(Budget { dollars: run.charged.into(), tokens: run.unpriced_tokens }));
+    spending.spent()
+}
+
 /// What a reader of the figures must know: which are estimates, and whose prices they are at.
 pub fn caveats(runs: &[(&str, &UsageTotals)]) -> Vec<String> {
     let any = |has: fn(&UsageTotals) -> bool| runs.iter().any(|(_, run)| has(run));
-    let priced_as = runs.iter().find_map(|(_, run)| run.hypothetical_cost());
+    let priced_as = runs.iter().find_map(|(_, run)| run.priced_as());
     let lines = [
         any(|run| run.cache_estimated).then(|| "~ is estimated from the prefix shared with an earlier request.".into()),
-        priced_as.map(|(_, model)| format!("Nothing was charged: the costs are at the prices of {model}.")),
+        spent_by(runs.iter().map(|(_, run)| *run))
+            .in_words()
+            .filter(|_| runs.len() > 1)
+            .map(|sum| format!("The runs shown spent {sum} together.")),
+        priced_as.map(|model| format!("Nothing was charged: the costs are at the prices of {model}.")),
         any(|run| run.estimated).then(|| "The provider reported no usage, so these are o200k estimates.".into()),
     ];
     lines.into_iter().flatten().collect()
@@ -82,18 +94,19 @@ pub fn caveats(runs: &[(&str, &UsageTotals)]) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::cache_use::CacheUse;
-    use crate::event::Caller;
-    use crate::usage::{CallerTotal, TokenBreakdown};
+    use crate::event::{CallUsage, Caller};
+    use crate::message::Usage;
+    use crate::usage::TokenBreakdown;
 
     fn totals(peak: u32, sampling: u32, cost_with_cache: Option<f64>) -> UsageTotals {
-        let total = |input| CallerTotal { calls: 1, input, output: 0 };
-        let mut totals = UsageTotals {
-            requests: vec![TokenBreakdown { chat: peak, ..TokenBreakdown::default() }],
-            agent: total(peak),
-            sampling: total(sampling),
-            ..UsageTotals::default()
-        };
-        totals.add_cache_use(Caller::Agent, &CacheUse { cost_with_cache, ..CacheUse::default() });
+        let mut totals = UsageTotals::default();
+        for (caller, input, cost_with_cache) in
+            [(Caller::Agent, peak, cost_with_cache), (Caller::Sampling, sampling, Some(0.0))]
+        {
+            let call_usage = CallUsage { usage: Usage { input, ..Usage::default() }, ..CallUsage::default() };
+            let parts = TokenBreakdown { chat: input, ..TokenBreakdown::default() };
+            totals.add(caller, parts, &call_usage, &CacheUse { cost_with_cache, ..CacheUse::default() });
+        }
         totals
     }
 
@@ -120,7 +133,9 @@ mod tests {
     #[test]
     fn time_is_shown_only_if_a_real_model_worked() {
         let is_timed = |has_real_model| {
-            figures(&[("1", &UsageTotals { has_real_model, ..totals(1, 0, None) })]).headings.contains(&"time")
+            let mut totals = totals(1, 0, None);
+            totals.has_real_model = has_real_model;
+            figures(&[("1", &totals)]).headings.contains(&"time")
         };
         assert_eq!([is_timed(false), is_timed(true)], [false, true]);
     }

@@ -107,6 +107,8 @@ pub enum EventKind {
     /// A context technique changed what the next request holds.
     #[serde(rename = "edit")]
     ContextEdited(ContextEdit<BlockId>),
+    /// The last event of a proxy's recording. One that lacks it is not all there.
+    Closed,
     /// Any event that a later version of copydesk has added.
     #[serde(other)]
     Unknown,
@@ -241,13 +243,32 @@ pub struct CallUsage {
     /// The list price at the time, so that the call can be costed again with and without prompt caching.
     #[serde(default, deserialize_with = "price::recorded", skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
+    /// The cache breakpoints that another agent's request marked. Unless they are known, the request's end is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakpoints: Option<Vec<Breakpoint>>,
+}
+
+impl CallUsage {
+    /// Prices another agent's call. Unless its provider `reported` a cost, that is only what it is at a list price.
+    pub(crate) fn price_at(&mut self, listed: Option<(String, Price)>, reported: Option<f64>) {
+        (self.priced_as, self.price) = listed.unzip();
+        self.priced_as.take_if(|_| reported.is_some());
+        self.usage.cost = reported.or(self.price.map(|price| price.of(&self.usage)));
+    }
+}
+
+/// A place up to which a request asks to be cached: after its tools and this many messages.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breakpoint {
+    pub messages: usize,
+    pub for_an_hour: bool,
 }
 
 /// Where the token counts of a call come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UsageSource {
-    /// The built-in model, whose tokens are o200k by definition.
+    /// Counted by copydesk, for a model whose tokens are o200k by definition.
     #[default]
     #[serde(rename = "exactly")]
     Counted,
@@ -262,6 +283,7 @@ impl EventKind {
         !matches!(
             self,
             Self::Unknown
+                | Self::Closed
                 | Self::Assessment { .. }
                 | Self::Block(_)
                 | Self::Thinking { .. }

@@ -19,6 +19,7 @@ mod message;
 mod node;
 mod price;
 mod prompt_cache;
+mod spending;
 mod state;
 mod table;
 mod technique;
@@ -34,25 +35,26 @@ mod usage;
 pub use artifact::Artifact;
 pub use block_list::BlockList;
 pub use cache_use::CacheUse;
-pub use comparison::{cache_figures, caveats, figures, findings};
+pub use comparison::{cache_figures, caveats, figures, findings, spent_by};
 pub use counted::block_id;
 pub use edit::{Balance, Balances, ContextEdit, Saving};
 pub use elicitation::{Elicitation, ElicitationResult, Field, FieldKind};
 pub use event::{
-    Block, BlockContent, BlockIds, CallUsage, Caller, Event, EventKind, Imported, MAIN_AGENT, Outcome, Run, SpanId,
-    UsageSource,
+    Block, BlockContent, BlockIds, Breakpoint, CallUsage, Caller, Event, EventKind, Imported, MAIN_AGENT, Outcome, Run,
+    SpanId, UsageSource,
 };
 pub use inspect::{Inspection, InspectorSection, RepeatedMessages};
 pub use job::{Job, missing_approval};
-pub use log::{Log, Reservation, Span, SubTraceImporter};
+pub use log::{Log, Span, SubTraceImporter};
 pub use message::{Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, join_messages};
 pub use node::{ModelCall, Node, NodeKind, NodeStatus};
-pub use price::Price;
+pub use price::{CacheAt, Price};
 pub use prompt_cache::PromptCache;
+pub use spending::{Budget, Reservation, Spending};
 pub use state::{ChatLine, Speaker, TraceState};
 pub use table::Table;
 pub use technique::{READ_TOOL, SEARCH_TOOL, Technique};
 pub use tokens::{count_message, count_text, count_tool};
 pub use tool_name::without_server;
 pub use tool_schema::plain_schema;
-pub use usage::{CallerTotal, CostSum, TokenBreakdown, UsageTotals, change};
+pub use usage::{CallerTotal, TokenBreakdown, UsageTotals, change};

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::dollars::Dollars;
 use crate::event::{Block, BlockId, BlockIds, Caller, ConversationKey, Event, EventKind, SpanId};
+use crate::spending::{Budget, Spending};
 
 type Sink = Box<dyn FnMut(&Event) + Send>;
 
@@ -31,9 +31,9 @@ struct State {
     last_span: SpanId,
     /// The time that had passed before this log was resumed.
     resumed_at: u64,
-    spent: Dollars,
-    /// The known cost of the calls that are under way.
-    reserved: Dollars,
+    /// That of the latest run, unless the log was told to share one.
+    spending: Spending,
+    shares_spending: bool,
     sinks: Vec<Sink>,
 }
 
@@ -96,29 +96,14 @@ impl Log {
         self.0.state.lock().blocks.get(id).cloned()
     }
 
-    /// Dollars really charged since the last run began.
-    pub fn spent(&self) -> f64 {
-        self.0.state.lock().spent.into()
+    pub fn spending(&self) -> Spending {
+        self.0.state.lock().spending.clone()
     }
 
-    /// Sets `dollars` aside until the result is dropped, unless that would take the run past `cap`.
-    pub fn reserve(&self, dollars: f64, cap: f64) -> Option<Reservation> {
+    /// Counts every later run in `spending`, so that the runs of several logs are held to one cap.
+    pub fn share_spending(&self, spending: &Spending) {
         let mut state = self.0.state.lock();
-        let dollars = Dollars::from(dollars);
-        if dollars != Dollars::ZERO && f64::from(state.spent + state.reserved + dollars) > cap {
-            return None;
-        }
-        state.reserved += dollars;
-        Some(Reservation(self.clone(), dollars))
-    }
-}
-
-/// Dollars set aside for a model call that is under way. Dropping it releases them.
-pub struct Reservation(Log, Dollars);
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.0.0.state.lock().reserved -= self.1;
+        (state.spending, state.shares_spending) = (spending.clone(), true);
     }
 }
 
@@ -129,10 +114,8 @@ impl State {
             EventKind::Block(block) => drop(self.blocks.insert(block.id.clone(), block.clone())),
             EventKind::ModelRequest { caller, blocks, .. } => self.shorten((event.actor.clone(), *caller), blocks),
             EventKind::ConversationReplaced { blocks } => self.shorten((event.actor.clone(), Caller::Agent), blocks),
-            EventKind::RunStarted(_) => self.spent = Dollars::ZERO,
-            EventKind::ModelResponse { call_usage, .. } if call_usage.priced_as.is_none() => {
-                self.spent += call_usage.usage.cost.unwrap_or(0.0).into()
-            }
+            EventKind::RunStarted(_) if !self.shares_spending => self.spending = Spending::default(),
+            EventKind::ModelResponse { call_usage, .. } => self.spending.add(Budget::of(call_usage)),
             _ => {}
         }
         self.sinks.iter_mut().for_each(|sink| sink(&event));
@@ -218,20 +201,5 @@ impl SubTraceImporter {
             self.spans.insert(event.span, span);
         }
         self.spans[&event.span].emit(event.kind);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn calls_that_add_up_to_the_cap_exactly_fit_under_it_in_any_order() {
-        let log = Log::default();
-        for costs in [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1]] {
-            let under_way = costs.map(|cost| log.reserve(cost, 0.6));
-            assert!(under_way.iter().all(Option::is_some), "{costs:?}");
-            assert!(log.reserve(1e-9, 0.6).is_none());
-        }
     }
 }

@@ -166,12 +166,21 @@ pub struct Usage {
     pub cached: u32,
     /// The part of the input written to the provider's cache.
     pub cache_written: u32,
-    /// The provider counted the input, but said nothing about its cache.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub cache_unreported: bool,
+    /// The part of `cache_written` that is kept for an hour, which costs more.
+    pub cache_written_hour: u32,
+    /// The file that this was read from gives the input alone, so the rest is not the provider's word.
+    #[serde(skip)]
+    pub is_input_only: bool,
     pub output: u32,
     /// Dollars, where the provider reports them.
     pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// The same call with no prompt caching.
+    pub fn uncached(self) -> Self {
+        Self { cached: 0, cache_written: 0, cache_written_hour: 0, ..self }
+    }
 }
 
 #[cfg(test)]

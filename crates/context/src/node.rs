@@ -160,7 +160,7 @@ impl ModelCall {
             (Caller::SubAgent, name) => json!(name),
             (caller, _) => json!(caller),
         };
-        json!({"purpose": purpose, "input_tokens": self.input(), "messages": messages, "tools": tools})
+        json!({"purpose": purpose, "model": self.model, "input_tokens": self.input(), "messages": messages, "tools": tools})
     }
 }
 

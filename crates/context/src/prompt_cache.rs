@@ -1,76 +1,114 @@
 //! Prompt caching: a provider keeps the beginning of each request for a few minutes, and bills it at a discount when a
 //! later request begins the same way. It lowers the bill, not the size of the context.
 //!
-//! A provider's own figures always win. Without them, the cached part is estimated as the longest run of whole blocks
-//! that an earlier request to the same model began with, if that reaches the provider's minimum.
+//! A provider's own figures always win, and one that reports usage with no cached tokens has missed. Without figures,
+//! the cached part is estimated in whole blocks, by the provider's rules for breakpoints, minimums and lifetimes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use crate::block_list::BlockList;
+use crate::block_list::{BlockList, Prefix};
 use crate::cache_use::CacheUse;
-use crate::event::{BlockId, CallUsage, UsageSource};
-use crate::message::Usage;
-use crate::price::cache_minimum;
+use crate::event::{Breakpoint, CallUsage, UsageSource};
+use crate::message::{Role, Usage};
+use crate::price::{CacheAt, cache_minimum, cache_minutes};
 
-/// Providers promise to keep an unused cache for five minutes.
-pub(crate) const LIFETIME_MS: u64 = 5 * 60 * 1_000;
+/// From a breakpoint, Anthropic looks this many positions back for an earlier one. A turn's results are one position.
+const LOOKBACK: usize = 20;
 
 /// The prefixes that each model has been sent lately.
 #[derive(Clone, Debug, Default)]
 pub struct PromptCache {
-    by_model: HashMap<String, Prefixes>,
+    by_model: HashMap<String, Entries>,
 }
 
+/// For the hash of each cached prefix: when it was last used, and how long it lasts from then, in seconds.
 #[derive(Clone, Debug, Default)]
-struct Prefixes {
-    /// Tool definitions come first in a request, so the same messages after other tools are another prefix.
-    by_tools: HashMap<Option<BlockId>, HashSet<u64>>,
-    last_used: u64,
-}
+struct Entries(HashMap<u64, (u64, u64)>);
 
 impl PromptCache {
     /// Accounts for a request that was answered at `at` milliseconds, and remembers it for those that follow.
     pub fn add(&mut self, model: &str, blocks: &BlockList, call_usage: &CallUsage, at: u64) -> CacheUse {
-        let shared = self.by_model.entry(model.into()).or_default().shared_tokens(blocks, at);
         let CallUsage { usage, price, source, .. } = *call_usage;
-        let estimated = source != UsageSource::ByProvider || usage.cache_unreported;
-        let minimum = cache_minimum(price);
-        let usage = if estimated { estimate(usage, shared, blocks.tokens().total(), minimum) } else { usage };
-        let uncached = Usage { cached: 0, cache_written: 0, ..usage };
+        let estimated = source != UsageSource::ByProvider;
+        let usage = match estimated {
+            true => self.by_model.entry(model.into()).or_default().estimate(blocks, call_usage, at / 1_000),
+            false => usage,
+        };
         // The logged cost already has the cache in it if the provider reported one, and not otherwise.
-        let (cost_with_cache, cost_without_cache) = if usage == uncached {
+        let (cost_with_cache, cost_without_cache) = if usage == usage.uncached() {
             (usage.cost, usage.cost)
         } else if estimated {
             (price.map(|price| price.of(&usage)), usage.cost)
         } else {
-            (usage.cost, price.map(|price| price.of(&uncached)))
+            (usage.cost, price.map(|price| price.of(&usage.uncached())))
         };
         let cached = usage.cached.min(usage.input);
-        CacheUse { cached, fresh: usage.input - cached, estimated, cost_with_cache, cost_without_cache }
+        CacheUse { cached, fresh: usage.input - cached, estimated, usage, cost_with_cache, cost_without_cache }
     }
 }
 
-/// `shared` and `counted` are in o200k tokens, which a provider's total need not be. What is not read from the cache is
-/// written to it, which some providers charge extra for.
-fn estimate(usage: Usage, shared: u32, counted: u32, minimum: u32) -> Usage {
-    let shared = (u64::from(shared) * u64::from(usage.input) / u64::from(counted.max(1))) as u32;
-    let cached = if shared >= minimum { shared } else { 0 };
-    let cache_written = if usage.input >= minimum { usage.input.saturating_sub(cached) } else { 0 };
-    Usage { cached, cache_written, ..usage }
-}
-
-impl Prefixes {
-    /// The tokens of the longest known prefix of `blocks`. The longer ones become known.
-    fn shared_tokens(&mut self, blocks: &BlockList, at: u64) -> u32 {
-        if at.saturating_sub(std::mem::replace(&mut self.last_used, at)) > LIFETIME_MS {
-            self.by_tools.clear();
+impl Entries {
+    /// The call's usage, with what it would read from the cache and write to it. Some providers charge extra to write.
+    fn estimate(&mut self, blocks: &BlockList, call_usage: &CallUsage, now: u64) -> Usage {
+        let CallUsage { mut usage, price, .. } = *call_usage;
+        let rule = price.unwrap_or_default().cache_at;
+        let lifetime = u64::from(cache_minutes(price)) * 60;
+        // Blocks are in o200k tokens, which the call's total need not be.
+        let counted = u64::from(blocks.tokens().total().max(1));
+        let cacheable = |tokens: u32| {
+            let tokens = (u64::from(tokens) * u64::from(call_usage.usage.input) / counted) as u32;
+            if tokens >= cache_minimum(price) { tokens } else { 0 }
+        };
+        let end = Breakpoint { messages: blocks.message_count(), for_an_hour: false };
+        let breakpoints = match (rule, call_usage.breakpoints.clone()) {
+            (CacheAt::Prefix, _) | (_, None) => vec![end],
+            (CacheAt::End, Some(marked)) => [marked, vec![end]].concat(),
+            (CacheAt::Mark, Some(marked)) => marked,
+        };
+        let back_from =
+            |at: Breakpoint| blocks.prefixes_longest_first().skip_while(move |it| it.messages > at.messages);
+        let reach = if rule == CacheAt::Mark { LOOKBACK } else { usize::MAX };
+        let read = breakpoints.iter().map(|at| self.read(back_from(*at), reach, now)).max();
+        usage.cached = cacheable(read.unwrap_or(0));
+        for at in breakpoints {
+            let written =
+                back_from(at).next().map_or(0, |prefix| cacheable(prefix.tokens)).saturating_sub(usage.cached);
+            usage.cache_written = usage.cache_written.max(written);
+            usage.cache_written_hour = usage.cache_written_hour.max(if at.for_an_hour { written } else { 0 });
+            let prefixes = back_from(at).take(if rule == CacheAt::Prefix { usize::MAX } else { 1 });
+            self.write(prefixes, (now, if at.for_an_hour { 3_600 } else { lifetime }));
         }
-        let tools = blocks.tools().map(|tools| tools.id.clone());
-        let are_tools_known = self.by_tools.contains_key(&tools);
-        let known = self.by_tools.entry(tools).or_default();
-        let messages = blocks.prefixes_longest_first().find(|(hash, _)| !known.insert(*hash));
-        let tool_tokens = blocks.tools().filter(|_| are_tools_known).map_or(0, |tools| tools.tokens);
-        tool_tokens + messages.map_or(0, |(_, tokens)| tokens)
+        usage
+    }
+
+    /// The tokens of the longest cached prefix within `reach` positions. Reading it renews it.
+    fn read(&mut self, prefixes: impl Iterator<Item = Prefix>, reach: usize, now: u64) -> u32 {
+        let mut positions = 0;
+        let mut later_role = None;
+        for prefix in prefixes {
+            positions += usize::from(prefix.last_role != Some(Role::Tool) || later_role != Some(Role::Tool));
+            later_role = prefix.last_role;
+            match self.0.get_mut(&prefix.hash) {
+                _ if positions > reach => break,
+                Some((used, lifetime)) if now <= *used + *lifetime => {
+                    *used = now;
+                    return prefix.tokens;
+                }
+                _ => {}
+            }
+        }
+        0
+    }
+
+    fn write(&mut self, prefixes: impl Iterator<Item = Prefix>, entry: (u64, u64)) {
+        let mut fresh_in_a_row = 0;
+        for prefix in prefixes {
+            fresh_in_a_row = if self.0.insert(prefix.hash, entry) == Some(entry) { fresh_in_a_row + 1 } else { 0 };
+            // One may just have been read. Two were written in this second, and then so were all the shorter ones.
+            if fresh_in_a_row == 2 {
+                break;
+            }
+        }
     }
 }
 
@@ -83,8 +121,18 @@ mod tests {
     use crate::message::{Message, Role};
     use crate::price::Price;
 
-    const PRICE: Price =
-        Price { input: 1e6, cached: Some(1e5), cache_write: Some(2e6), cache_minimum: None, output: 0.0, long: None };
+    const PRICE: Price = Price {
+        input: 1e6,
+        cached: Some(1e5),
+        cache_write: Some(2e6),
+        cache_write_hour: Some(3e6),
+        cache_at: CacheAt::Prefix,
+        cache_minutes: None,
+        cache_minimum: None,
+        output: 0.0,
+        long: None,
+    };
+    const MINUTE: u64 = 60_000;
 
     /// Each word is a block of 600 tokens. One that starts with `tools` is a tool list.
     fn request(words: &str) -> BlockList {
@@ -119,7 +167,7 @@ mod tests {
             assert_eq!(send(&mut cache, model, words, PRICE, 0).cached, cached, "{model}: {words}");
         }
         assert_eq!(send(&mut cache, "m", "tools y", Price { cache_minimum: Some(512), ..PRICE }, 0).cached, 600);
-        assert_eq!(send(&mut cache, "m", "tools a b", PRICE, LIFETIME_MS + 1).cached, 0);
+        assert_eq!(send(&mut cache, "m", "tools a b", PRICE, 6 * MINUTE).cached, 0);
     }
 
     #[test]
@@ -133,16 +181,55 @@ mod tests {
     }
 
     #[test]
-    fn a_providers_figure_wins_even_if_it_is_zero_and_its_silence_is_estimated_in_its_own_tokens() {
+    fn a_prefix_lasts_from_its_own_last_use() {
         let mut cache = PromptCache::default();
-        let mut reported = |cached, cache_unreported| {
-            let usage = Usage { input: 2_000, cached, cache_unreported, cost: Some(7.0), ..Usage::default() };
-            let call_usage = CallUsage { usage, source: UsageSource::ByProvider, priced_as: None, price: Some(PRICE) };
+        let cached = [("a b c", 0), ("x y", 4), ("a b c d", 4), ("a b e", 8), ("x y z", 10)]
+            .map(|(words, minute)| send(&mut cache, "m", words, PRICE, minute * MINUTE).cached);
+        assert_eq!(cached, [0, 0, 1_800, 1_200, 0]);
+    }
+
+    #[test]
+    fn a_provider_with_breakpoints_reads_only_where_a_request_ended() {
+        let mut cache = PromptCache::default();
+        let price = Price { cache_at: CacheAt::End, cache_minutes: Some(30), ..PRICE };
+        let cached = [("a b c", 0), ("a b d", 1), ("a b c e", 25), ("a b d e", 40)]
+            .map(|(words, minute)| send(&mut cache, "m", words, price, minute * MINUTE).cached);
+        assert_eq!(cached, [0, 0, 1_800, 0]);
+    }
+
+    #[test]
+    fn a_provider_that_needs_marks_caches_only_those_and_looks_back_twenty_positions() {
+        let mut cache = PromptCache::default();
+        let mut send = |words: &str, marks: &[(usize, bool)], minute: u64| {
+            let blocks = request(words);
+            let marks = marks.iter().map(|&(messages, for_an_hour)| Breakpoint { messages, for_an_hour });
+            let call_usage = CallUsage {
+                usage: Usage { input: blocks.tokens().total(), ..Usage::default() },
+                price: Some(Price { cache_at: CacheAt::Mark, ..PRICE }),
+                breakpoints: Some(marks.collect()),
+                ..CallUsage::default()
+            };
+            let usage = cache.add("m", &blocks, &call_usage, minute * MINUTE).usage;
+            [usage.cached, usage.cache_written, usage.cache_written_hour]
+        };
+        assert_eq!([send("a b c", &[], 0), send("a b c", &[], 0)], [[0; 3]; 2]);
+        assert_eq!(send("a b c", &[(2, true), (3, false)], 0), [0, 1_800, 1_200]);
+        assert_eq!(send("a b c", &[(2, true), (3, false)], 50), [1_200, 600, 0]);
+        assert_eq!(send(&format!("a b c{}", " n".repeat(20)), &[(23, false)], 50)[0], 0);
+        assert_eq!(send(&format!("a b c{}", " o".repeat(19)), &[(22, false)], 50)[0], 1_800);
+    }
+
+    #[test]
+    fn a_providers_figure_wins_even_if_it_is_zero() {
+        let mut cache = PromptCache::default();
+        let mut reported = |cached| {
+            let usage = Usage { input: 2_000, cached, cost: Some(7.0), ..Usage::default() };
+            let source = UsageSource::ByProvider;
+            let call_usage = CallUsage { usage, source, price: Some(PRICE), ..CallUsage::default() };
             let used = cache.add("m", &request("a b c"), &call_usage, 0);
             (used.cached, used.estimated, used.cost_with_cache, used.cost_without_cache)
         };
-        assert_eq!(reported(500, false), (500, false, Some(7.0), Some(2_000.0)));
-        assert_eq!(reported(0, false), (0, false, Some(7.0), Some(7.0)));
-        assert_eq!(reported(0, true), (2_000, true, Some(200.0), Some(7.0)));
+        assert_eq!(reported(500), (500, false, Some(7.0), Some(2_000.0)));
+        assert_eq!(reported(0), (0, false, Some(7.0), Some(7.0)));
     }
 }

@@ -1,7 +1,7 @@
 //! Folds the event log into the state at one moment: the chat, the call tree, the token totals and the latest artifact.
 //! The state depends on the events alone, so stepping back is folding fewer of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::artifact::Artifact;
@@ -136,7 +136,7 @@ impl TraceState {
             EventKind::AppMessage { text } => self.add_chat_line(Speaker::App, text),
             EventKind::Assessment { assessment } => self.assessment = Some(assessment.clone()),
             EventKind::ContextEdited(edit) => self.edit(event, edit),
-            EventKind::Unknown => {}
+            EventKind::Closed | EventKind::Unknown => {}
             EventKind::ConversationReplaced { blocks } => {
                 self.conversation = self.expand((event.actor.clone(), Caller::Agent), blocks);
                 let after = self.conversation.tokens();
@@ -156,6 +156,14 @@ impl TraceState {
     /// What the file holds, if this is another agent's run.
     pub fn imported(&self) -> Option<Imported> {
         self.run.as_ref()?.0.imported
+    }
+
+    /// What the recording lacks: the notes that stand outside every run. With any, the figures may be too low.
+    pub fn warnings(&self) -> BTreeSet<&str> {
+        let outside_runs = self.nodes.iter().filter(|node| node.parent.is_none());
+        outside_runs
+            .filter_map(|node| if let NodeKind::Note(text) = &node.kind { Some(&**text) } else { None })
+            .collect()
     }
 
     pub fn model_calls(&self) -> impl DoubleEndedIterator<Item = &ModelCall> {
@@ -237,8 +245,7 @@ impl TraceState {
         call.reply = Some((block.clone(), call_usage.clone()));
         let caller = call.caller;
         let parts = call.blocks.tokens();
-        self.totals.add(caller, parts, call_usage);
-        self.totals.add_cache_use(caller, &cache);
+        self.totals.add(caller, parts, call_usage, &cache);
         if caller != Caller::Agent {
             // A technique that works for a sub-agent is nested deeper than the run, and has no balance.
             let parent = event.parent.and_then(|span| self.node(span));

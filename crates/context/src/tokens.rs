@@ -1,6 +1,6 @@
 //! Counts tokens with OpenAI's o200k tokenizer. It is used whatever the model, so that sessions can be compared.
 
-use crate::message::{Message, ToolCall, ToolSpec};
+use crate::message::{Message, Request, ToolCall, ToolSpec};
 
 /// What the chat format spends around each message: a start mark, the role, a separator and an end mark.
 const FRAMING: u32 = 4;
@@ -15,6 +15,12 @@ pub fn count_message(message: &Message) -> u32 {
 
 pub(crate) fn count_call(call: &ToolCall) -> u32 {
     FRAMING + count_text(&call.name) + count_text(&call.arguments)
+}
+
+impl Request {
+    pub fn tokens(&self) -> u32 {
+        self.tools.iter().map(count_tool).chain(self.messages.iter().map(count_message)).sum()
+    }
 }
 
 /// A definition costs its compact JSON.

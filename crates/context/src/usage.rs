@@ -8,6 +8,7 @@ use crate::cache_use::CacheUse;
 use crate::dollars::Dollars;
 use crate::event::{Block, CallUsage, Caller, UsageSource};
 use crate::message::Role;
+use crate::spending::Budget;
 
 /// One request's tokens by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -73,21 +74,24 @@ pub struct CallerTotal {
     pub output: u32,
 }
 
-/// A sum of costs, which is unknown if any of them is.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct CostSum {
-    known: Dollars,
-    has_unknown: bool,
+/// What some calls cost. A sum is unknown if any of its terms is.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Costs {
+    without_cache: Dollars,
+    with_cache: Dollars,
+    lacks_without: bool,
+    lacks_with: bool,
+    /// The models whose list prices were used.
+    priced_as: Vec<String>,
 }
 
-impl CostSum {
-    fn add(&mut self, cost: Option<f64>) {
-        self.known += cost.unwrap_or(0.0).into();
-        self.has_unknown |= cost.is_none();
-    }
-
-    pub fn dollars(&self) -> Option<f64> {
-        (!self.has_unknown).then_some(self.known.into())
+impl Costs {
+    fn add(&mut self, cache: &CacheUse, priced_as: Option<&String>) {
+        self.without_cache += cache.cost_without_cache.unwrap_or(0.0).into();
+        self.with_cache += cache.cost_with_cache.unwrap_or(0.0).into();
+        self.lacks_without |= cache.cost_without_cache.is_none();
+        self.lacks_with |= cache.cost_with_cache.is_none();
+        self.priced_as.extend(priced_as.filter(|model| !self.priced_as.contains(model)).cloned());
     }
 }
 
@@ -108,16 +112,16 @@ pub struct UsageTotals {
     pub cached_by_request: Vec<u32>,
     /// Some of the cache figures are estimates.
     pub cache_estimated: bool,
-    pub with_cache: CostSum,
-    pub without_cache: CostSum,
+    /// The calls of real models, at their own prices.
+    own_costs: Costs,
+    /// The calls of a model that costs nothing, at the prices of another. The two are never added up.
+    borrowed_costs: Costs,
     /// The main agent's tool calls.
     pub tool_calls: u32,
     /// What was really charged.
     pub charged: Dollars,
-    /// What the built-in model's calls would cost, and on which model.
-    pub would_cost: Option<(Dollars, String)>,
-    /// A model with no known price was used, so `charged` is too low.
-    pub unpriced: bool,
+    /// The input and output of the calls whose cost is unknown.
+    pub unpriced_tokens: u64,
     /// A provider reported no usage, so some of the counts are o200k estimates.
     pub estimated: bool,
     /// Some call went to a real model, and not to the built-in one.
@@ -133,7 +137,7 @@ pub struct UsageTotals {
 
 impl UsageTotals {
     /// Counts one answered model call.
-    pub fn add(&mut self, caller: Caller, parts: TokenBreakdown, call_usage: &CallUsage) {
+    pub fn add(&mut self, caller: Caller, parts: TokenBreakdown, call_usage: &CallUsage, cache: &CacheUse) {
         let total = match caller {
             Caller::Agent => &mut self.agent,
             Caller::Sampling => &mut self.sampling,
@@ -145,30 +149,17 @@ impl UsageTotals {
         total.output += call_usage.usage.output;
         self.has_real_model |= call_usage.source != UsageSource::Counted;
         self.estimated |= call_usage.source == UsageSource::Estimated;
-        match (call_usage.usage.cost.map(Dollars::from), &call_usage.priced_as) {
-            (Some(cost), Some(model)) => {
-                let (sum, named) = self.would_cost.get_or_insert((Dollars::ZERO, model.clone()));
-                *sum += cost;
-                if !named.split(" and ").any(|name| name == model) {
-                    *named += &format!(" and {model}");
-                }
-            }
-            (Some(cost), None) => self.charged += cost,
-            (None, _) => self.unpriced = true,
-        }
+        let spent = Budget::of(call_usage);
+        self.charged += spent.dollars.into();
+        self.unpriced_tokens += spent.tokens;
+        let is_borrowed = call_usage.source == UsageSource::Counted;
+        let costs = if is_borrowed { &mut self.borrowed_costs } else { &mut self.own_costs };
+        costs.add(cache, call_usage.priced_as.as_ref());
+        self.cached = self.cached.saturating_add(cache.cached);
+        self.cache_estimated |= cache.estimated;
         if caller == Caller::Agent {
             self.context = parts.scaled_to(call_usage.usage.input);
             self.requests.push(self.context);
-        }
-    }
-
-    /// Counts the same call's use of the prompt cache.
-    pub fn add_cache_use(&mut self, caller: Caller, cache: &CacheUse) {
-        self.cached = self.cached.saturating_add(cache.cached);
-        self.cache_estimated |= cache.estimated;
-        self.with_cache.add(cache.cost_with_cache);
-        self.without_cache.add(cache.cost_without_cache);
-        if caller == Caller::Agent {
             self.cached_by_request.push(cache.cached);
         }
     }
@@ -192,15 +183,26 @@ impl UsageTotals {
         self.agent.output + self.sampling.output + self.review.output
     }
 
-    /// Dollars charged or, where only the built-in model worked, what that would cost.
-    pub fn cost(&self) -> Option<f64> {
-        let cost = self.hypothetical_cost().map_or(self.charged, |(cost, _)| *cost);
-        (!self.unpriced).then_some(cost.into())
+    /// The borrowed costs count only while the real ones are nothing.
+    fn costs(&self) -> &Costs {
+        let is_free = self.own_costs.with_cache == Dollars::ZERO && !self.own_costs.lacks_with;
+        if is_free { &self.borrowed_costs } else { &self.own_costs }
     }
 
-    /// `would_cost`, unless something was really charged.
-    pub fn hypothetical_cost(&self) -> Option<&(Dollars, String)> {
-        self.would_cost.as_ref().filter(|_| self.charged == Dollars::ZERO)
+    /// Dollars with no prompt caching. Wherever a figure is called `cost`, it is this.
+    pub fn cost(&self) -> Option<f64> {
+        (!self.costs().lacks_without).then_some(self.costs().without_cache.into())
+    }
+
+    /// Dollars with prompt caching, which is the bill.
+    pub fn cost_with_cache(&self) -> Option<f64> {
+        (!self.costs().lacks_with).then_some(self.costs().with_cache.into())
+    }
+
+    /// Where no charge is known of: the models at whose list prices the costs are.
+    pub fn priced_as(&self) -> Option<String> {
+        let is_at_list_prices = self.charged == Dollars::ZERO && self.cost().is_some();
+        Some(self.costs().priced_as.join(" and ")).filter(|models| is_at_list_prices && !models.is_empty())
     }
 
     /// What stands before a cache figure: `~` if it is an estimate.
@@ -210,16 +212,17 @@ impl UsageTotals {
 
     /// The cost without and with prompt caching, such as "$0.00760" and "~$0.00371".
     pub fn costs_in_figures(&self) -> [String; 2] {
-        [("", self.without_cache), (self.cache_mark(), self.with_cache)].map(|(mark, cost)| {
-            cost.dollars().map_or("unknown".into(), |cost| format!("{mark}${cost:.0$}", if cost < 1.0 { 5 } else { 2 }))
+        [("", self.cost()), (self.cache_mark(), self.cost_with_cache())].map(|(mark, cost)| {
+            cost.map_or("unknown".into(), |cost| format!("{mark}${cost:.0$}", if cost < 1.0 { 5 } else { 2 }))
         })
     }
 
     pub fn cost_in_words(&self) -> String {
-        match (self.cost(), self.hypothetical_cost()) {
-            (None, _) => "price unknown".into(),
-            (Some(cost), Some((_, model))) => format!("would cost ${cost:.4} on {model}"),
-            (Some(cost), None) => format!("cost ${cost:.4}"),
+        match (self.cost(), self.cost_with_cache(), self.priced_as()) {
+            (Some(cost), _, Some(model)) => format!("would cost ${cost:.4} on {model}"),
+            (cost, Some(bill), _) if cost == Some(bill) => format!("cost ${bill:.4}"),
+            (_, Some(bill), _) => format!("cost {}${bill:.4} with caching", self.cache_mark()),
+            (_, None, _) => "price unknown".into(),
         }
     }
 }
@@ -237,20 +240,37 @@ mod tests {
     use super::*;
     use crate::message::Usage;
 
+    /// Each call is its cost, and whether that is borrowed from another model.
+    fn totals_of(calls: &[(Option<f64>, bool)]) -> UsageTotals {
+        let mut totals = UsageTotals::default();
+        for &(cost, is_borrowed) in calls {
+            let call_usage = CallUsage {
+                usage: Usage { cost, ..Usage::default() },
+                source: if is_borrowed { UsageSource::Counted } else { UsageSource::ByProvider },
+                priced_as: is_borrowed.then(|| "lab/big".into()),
+                ..CallUsage::default()
+            };
+            let cache = CacheUse { cost_with_cache: cost, cost_without_cache: cost, ..CacheUse::default() };
+            totals.add(Caller::Sampling, TokenBreakdown::default(), &call_usage, &cache);
+        }
+        totals
+    }
+
     #[test]
     fn the_cost_is_the_same_in_whatever_order_the_calls_finish() {
-        for priced_as in [None, Some("lab/big".to_owned())] {
-            for costs in [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1], [0.2, 0.1, 0.3]] {
-                let mut totals = UsageTotals::default();
-                for cost in costs {
-                    let usage = Usage { cost: Some(cost), ..Usage::default() };
-                    let call_usage = CallUsage { usage, priced_as: priced_as.clone(), ..CallUsage::default() };
-                    totals.add(Caller::Sampling, TokenBreakdown::default(), &call_usage);
-                }
-                assert_eq!(totals.cost(), Some(0.6));
-                assert_eq!(serde_json::json!(totals.charged), if priced_as.is_none() { 0.6 } else { 0.0 });
-            }
+        for costs in [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1], [0.2, 0.1, 0.3]] {
+            let totals = totals_of(&costs.map(|cost| (Some(cost), false)));
+            assert_eq!((totals.cost(), f64::from(totals.charged)), (Some(0.6), 0.6));
         }
+    }
+
+    #[test]
+    fn a_borrowed_cost_is_never_added_to_a_real_one() {
+        let words = |own| totals_of(&[(Some(0.5), true), (own, false)]).cost_in_words();
+        assert_eq!(
+            [Some(0.25), Some(0.0), None].map(words),
+            ["cost $0.2500", "would cost $0.5000 on lab/big", "price unknown"]
+        );
     }
 
     #[test]

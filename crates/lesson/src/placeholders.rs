@@ -47,8 +47,8 @@ pub fn of_run(trace: &TraceState, session_config: &SessionConfig) -> Value {
         "output": totals.total_output(),
         "cost": totals.cost_in_words(),
         "cached": totals.cached,
-        "with_cache": totals.with_cache.dollars().unwrap_or(0.0),
-        "without_cache": totals.without_cache.dollars().unwrap_or(0.0),
+        "with_cache": totals.cost_with_cache().unwrap_or(UNKNOWN_COST),
+        "without_cache": totals.cost().unwrap_or(UNKNOWN_COST),
         "window": totals.window.unwrap_or(0),
         "refused": unanswered.map_or(0, |call| call.input()),
         "interests": quality.interests(),
@@ -116,6 +116,9 @@ fn is_taken(name: &str) -> bool {
     name == NOW || ENVIRONMENT.globals().any(|(global, _)| global == name)
 }
 
+/// A number, so that a lesson's arithmetic still runs on a model with no price. It is printed as unknown.
+const UNKNOWN_COST: f64 = -1.0;
+
 fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
@@ -131,9 +134,12 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     });
     environment.add_function("percent", |part: f64, whole: f64| format!("{:.0}%", 100.0 * ratio(part, whole)));
     environment.add_function("times", |value: f64, base: f64| format!("{:.1} times", ratio(value, base)));
-    environment.add_function("dollars", |cost: f64| format!("${cost:.5}"));
+    environment.add_function("dollars", |cost: f64| {
+        if cost == UNKNOWN_COST { "an unknown amount".into() } else { format!("${cost:.5}") }
+    });
     // The direction is measured too, so that a sentence can't claim a saving that a run didn't make.
     environment.add_function("change", |base: f64, value: f64| match (100.0 * ratio(value - base, base)).round() {
+        _ if base == UNKNOWN_COST || value == UNKNOWN_COST => "an unknown amount".into(),
         0.0 => "the same".into(),
         percent => format!("{:.0}% {}", percent.abs(), if percent < 0.0 { "less" } else { "more" }),
     });

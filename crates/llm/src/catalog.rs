@@ -9,10 +9,15 @@ use copydesk_context::Price;
 use copydesk_platform::{Config, Env, files};
 use jiff::civil::Date;
 use serde::Deserialize;
+use url::Url;
 
 use crate::model::ModelInfo;
+use crate::model_name::{best_match, on_bedrock, split};
 
-/// The shipped `prices.toml`, merged with the user's.
+/// Those of the price table's sources that sell other makers' models, each at a price of its own.
+const HOSTS: [&str; 3] = ["bedrock", "groq", "openrouter"];
+
+/// The shipped `prices.toml`, merged with the user's, over the generated table of prices.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
@@ -20,6 +25,11 @@ pub struct Catalog {
     providers: BTreeMap<String, Provider>,
     /// By `PROVIDER/NAME`.
     models: BTreeMap<String, ModelEntry>,
+    /// A line for each model: `PROVIDER/NAME`, a tab, and its entry as JSON. Only the line that is needed is parsed.
+    #[serde(skip)]
+    table: &'static str,
+    #[serde(skip)]
+    today: Date,
 }
 
 /// A `[providers.NAME]` table. Every field is optional, so that a user's file need hold only what it changes.
@@ -86,6 +96,24 @@ struct NextPrice {
     price: Price,
 }
 
+impl ModelEntry {
+    fn on(self, today: Date) -> Self {
+        let changed = self.next_price.filter(|next| next.from <= today).map(|next| next.price);
+        Self { price: changed.or(self.price), next_price: None, ..self }
+    }
+
+    fn over(self, under: Self) -> Self {
+        Self {
+            window: self.window.or(under.window),
+            per_minute: self.per_minute.or(under.per_minute),
+            api: self.api.or(under.api),
+            reasoning_effort: self.reasoning_effort.or(under.reasoning_effort),
+            price: self.price.or(under.price),
+            next_price: None,
+        }
+    }
+}
+
 /// What a name that the user typed stands for.
 pub(super) struct ResolvedModel {
     pub provider_name: String,
@@ -115,11 +143,16 @@ impl Catalog {
     fn on(today: Date, config: &Config) -> Result<Self> {
         let path = config.config_dir.join("prices.toml");
         let own: Self = files::parse_toml(&files::read_text(&path)?.unwrap_or_default(), &path)?;
-        let mut catalog = Self::default();
-        for layer in [files::parse_toml(config.shipped.data_file("prices.toml")?, Path::new("data/prices.toml"))?, own]
-        {
-            catalog.merge(layer, today);
+        let mut catalog = Self { table: config.shipped.data_file("price-table.tsv")?, today, ..Self::default() };
+        catalog.merge(files::parse_toml(config.shipped.data_file("prices.toml")?, Path::new("data/prices.toml"))?);
+        // Where the provider's own SDK would send its key, so do we.
+        for (name, version) in [("openai", ""), ("anthropic", "/v1")] {
+            let moved = config.env.get(&format!("{}_BASE_URL", name.to_uppercase()));
+            if let Some((url, provider)) = moved.zip(catalog.providers.get_mut(name)) {
+                provider.url = Some(url.trim_end_matches('/').trim_end_matches(version).to_owned() + version);
+            }
         }
+        catalog.merge(own);
         for name in catalog.models.keys() {
             let known = name.split_once('/').is_some_and(|(provider, _)| catalog.providers.contains_key(provider));
             ensure!(known, "{}: \"{name}\" must be PROVIDER/NAME, with one of: {}", path.display(), catalog.names());
@@ -131,7 +164,7 @@ impl Catalog {
     }
 
     /// Overrides this catalog with another, setting by setting.
-    fn merge(&mut self, top: Self, today: Date) {
+    fn merge(&mut self, top: Self) {
         self.builtin_priced_as = top.builtin_priced_as.or(self.builtin_priced_as.take());
         for (name, top) in top.providers {
             let entry = self.providers.entry(name.to_lowercase()).or_default();
@@ -153,16 +186,7 @@ impl Catalog {
             let (provider, id) = split(&name);
             let entry =
                 self.models.entry(if id.is_empty() { provider } else { format!("{provider}/{id}") }).or_default();
-            let under = std::mem::take(entry);
-            let changed = top.next_price.filter(|next| next.from <= today).map(|next| next.price);
-            *entry = ModelEntry {
-                window: top.window.or(under.window),
-                per_minute: top.per_minute.or(under.per_minute),
-                api: top.api.or(under.api),
-                reasoning_effort: top.reasoning_effort.or(under.reasoning_effort),
-                price: changed.or(top.price).or(under.price),
-                next_price: None,
-            };
+            *entry = top.on(self.today).over(std::mem::take(entry));
         }
     }
 
@@ -172,13 +196,51 @@ impl Catalog {
         ModelInfo { name: "builtin".into(), price, priced_as: self.builtin_priced_as.clone(), ..ModelInfo::default() }
     }
 
-    /// The listed name and price of a model that is named as in a request: its provider may be left out, and a date
-    /// may follow.
-    pub fn list_price(&self, model: &str) -> Option<(String, Price)> {
-        let is_date = |rest: &str| rest.starts_with("-20") && rest.chars().all(|c| c == '-' || c.is_ascii_digit());
-        let is_it = |name: &str| model.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_date(rest));
-        let mut listed = self.models.iter().filter(|(name, _)| is_it(name) || is_it(split(name).1));
-        listed.find_map(|(name, entry)| Some((name.clone(), entry.price?)))
+    /// The listed name and price of a model that is named as in a request, which may have gone to one of `origins`.
+    pub fn list_price(&self, model: &str, origins: &[String]) -> Option<(String, Price)> {
+        let is_upstream =
+            |url: &str| Url::parse(url).is_ok_and(|url| origins.contains(&url.origin().ascii_serialization()));
+        let upstreams = self.providers.iter().filter(|(_, provider)| provider.url.as_deref().is_some_and(is_upstream));
+        let (named, id) = split(model);
+        let last_part = model.rsplit('/').next().unwrap_or(model);
+        let at_bedrock = on_bedrock(last_part).unwrap_or_default();
+        let mut sources: Vec<_> = self.table_lines().map(|(source, ..)| source).collect();
+        sources.dedup();
+        let everyone = sources.iter().copied().chain(self.providers.keys().map(String::as_str));
+        let makers = sources.iter().copied().filter(|source| !HOSTS.contains(source));
+        let priced = |provider: &str, id: &str| {
+            let (name, entry) = self.entry(provider, id)?;
+            Some((format!("{provider}/{name}"), entry.price?))
+        };
+        // A provider's price for all its models, such as a local server's, counts only if it is known to be the one.
+        let known = upstreams.map(|(provider, _)| (provider.as_str(), model)).chain([(named.as_str(), id)]);
+        let flat = |provider: &str, id| Some((format!("{provider}/{id}"), self.providers.get(provider)?.price?));
+        let mut known = known.filter_map(|(provider, id)| priced(provider, id).or_else(|| flat(provider, id)));
+        let possible = everyone.map(|provider| (provider, model)).chain([("bedrock", at_bedrock.as_str())]);
+        let mut possible = possible.chain(makers.map(|maker| (maker, last_part)));
+        known.next().or_else(|| possible.find_map(|(provider, id)| priced(provider, id)))
+    }
+
+    /// The name under which `provider` lists this model, and all that is known of it.
+    fn entry(&self, provider: &str, id: &str) -> Option<(&str, ModelEntry)> {
+        let own = self
+            .models
+            .iter()
+            .filter_map(|(name, entry)| Some((name.strip_prefix(provider)?.strip_prefix('/')?, entry)));
+        let own = best_match(id, own).map(|(name, entry)| (name, entry.clone()));
+        let lines = self.table_lines().filter(|(source, ..)| *source == provider).map(|(_, name, json)| (name, json));
+        let listed = best_match(id, lines)
+            .and_then(|(name, json)| Some((name, serde_json::from_str::<ModelEntry>(json).ok()?.on(self.today))));
+        match (own, listed) {
+            (Some((name, own)), Some((_, listed))) => Some((name, own.over(listed))),
+            (own, listed) => own.or(listed),
+        }
+    }
+
+    /// The provider, name and JSON of each model in the table.
+    fn table_lines(&self) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> + Clone {
+        let lines = self.table.lines().filter_map(|line| line.split_once('\t'));
+        lines.filter_map(|(name, json)| name.split_once('/').map(|(provider, id)| (provider, id, json)))
     }
 
     /// The tokens a minute that a model's plan allows, where that is listed.
@@ -209,7 +271,8 @@ impl Catalog {
     pub(super) fn find(&self, name: &str) -> Result<ResolvedModel> {
         let (provider_name, id) = split(name);
         let Some(provider) = self.providers.get(&provider_name).cloned() else {
-            match self.models.keys().find(|model| split(model).1 == name.trim()) {
+            let listed = self.list_price(name.trim(), &[]).map(|(listed, _)| listed);
+            match listed.filter(|listed| self.providers.contains_key(&split(listed).0)) {
                 Some(meant) => bail!("\"{name}\" needs its provider in front: {meant}"),
                 None => bail!(
                     "no provider is called \"{provider_name}\": use builtin, or PROVIDER/NAME with one of: {}",
@@ -220,20 +283,16 @@ impl Catalog {
         let Some(id) = Some(id.to_owned()).filter(|id| !id.is_empty()).or(provider.default.clone()) else {
             bail!("{provider_name} has no default model: name one, as in {provider_name}/NAME");
         };
-        let mut entry = self.models.get(&format!("{provider_name}/{id}")).cloned().unwrap_or_default();
-        entry.price = entry.price.or(provider.price);
+        let mut entry = self.entry(&provider_name, &id).unwrap_or_default().1;
+        // OpenRouter charges a maker's own price, so that serves for a model too new for its list.
+        let at_maker = || self.list_price(&id, &[]).filter(|_| provider.kind == Some(ProviderKind::OpenRouter));
+        entry.price = entry.price.or(provider.price).or_else(|| Some(at_maker()?.1));
         Ok(ResolvedModel { provider_name, provider, id, entry })
     }
 
     fn names(&self) -> String {
         self.providers.keys().cloned().collect::<Vec<_>>().join(", ")
     }
-}
-
-/// The provider, in lower case, and the model's own name, which keeps its case and may hold more slashes.
-pub(super) fn split(name: &str) -> (String, &str) {
-    let (provider, id) = name.split_once('/').unwrap_or((name, ""));
-    (provider.trim().to_lowercase(), id.trim())
 }
 
 #[cfg(test)]
@@ -288,5 +347,46 @@ mod tests {
         let choices = with("", date(2026, 12, 1)).unwrap().choices(&Env::from_iter([("OPENAI_API_KEY", "k")]));
         assert_eq!(choices.iter().find(|choice| choice.has_key).unwrap().name, "openai/gpt-6-luna");
         assert!(choices.contains(&ModelChoice { name: "llamacpp/loaded".into(), key_variable: None, has_key: false }));
+    }
+
+    #[test]
+    fn every_line_of_the_table_is_read() {
+        let catalog = with("", date(2026, 12, 1)).unwrap();
+        assert!(catalog.table_lines().count() > 500);
+        catalog
+            .table_lines()
+            .for_each(|(.., json)| assert!(serde_json::from_str::<ModelEntry>(json).is_ok(), "{json}"));
+        for choice in catalog.choices(&Env::default()) {
+            assert!(catalog.find(&choice.name).unwrap().entry.price.is_some(), "{}", choice.name);
+        }
+    }
+
+    #[test]
+    fn a_model_is_found_under_each_hosts_name_and_never_as_another() {
+        let catalog =
+            with("[models.'compatible/tern-2']\nprice = { input = 7, output = 9 }", date(2026, 12, 1)).unwrap();
+        let input = |model| catalog.list_price(model, &[]).map(|(_, price)| price.input);
+        for (model, price) in [
+            ("claude-sonnet-4-20250514", Some(3.0)),
+            ("claude-3-5-sonnet-v2@20241022", Some(3.0)),
+            ("claude-opus-4-6[1m]", Some(5.0)),
+            ("anthropic/claude-haiku-4.5", Some(1.0)),
+            ("global.anthropic.claude-haiku-4-5-20251001-v1:0", Some(1.0)),
+            ("arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-opus-4-6-v1", Some(5.5)),
+            ("publishers/google/models/gemini-2.5-pro", Some(1.25)),
+            ("gpt-4o-2024-05-13", Some(5.0)),
+            ("gpt-4o-2024-11-20", Some(2.5)),
+            ("ollama/deepseek-r1", Some(0.0)),
+            ("tern-2-2026-05-01", Some(7.0)),
+            ("us-gov.anthropic.claude-opus-4-6-v1", None),
+            ("tern-2-max", None),
+            ("gpt-6-lunar", None),
+            ("claude-opus-9", None),
+            ("", None),
+        ] {
+            assert_eq!(input(model), price, "{model}");
+        }
+        let on_ollama = catalog.list_price("deepseek-r1", &["http://localhost:11434".into()]);
+        assert_eq!(on_ollama.unwrap().0, "ollama/deepseek-r1");
     }
 }

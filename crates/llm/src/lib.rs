@@ -3,11 +3,12 @@
 mod catalog;
 mod metered;
 mod model;
+mod model_name;
 mod providers;
 mod window;
 
 pub use catalog::{Catalog, ModelChoice};
-pub use metered::{MeteredModel, log_message, log_request};
+pub use metered::{MeteredModel, USUAL_OUTPUT, log_message, log_request};
 pub use model::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback, StreamEvent};
 pub use providers::{check, connect};
 pub use window::WindowedModel;

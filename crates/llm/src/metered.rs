@@ -2,21 +2,30 @@
 //! the figures come from the requests that were really sent.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use copydesk_context::{
-    Block, CallUsage, Caller, EventKind, Message, Reply, Request, Reservation, Span, TokenBreakdown, ToolSpec, Usage,
-    UsageSource, block_id,
+    Block, Budget, CallUsage, Caller, EventKind, MAIN_AGENT, Message, Reply, Request, Reservation, Span, Spending,
+    TokenBreakdown, ToolSpec, Usage, UsageSource, block_id,
 };
+use copydesk_platform::text::thousands;
 
 use crate::model::{Model, ModelError, StreamEvent};
+
+/// The cap on a reply whose request sets none.
+pub const USUAL_OUTPUT: u32 = 4_096;
+/// Near the spending cap a reply gets less room, but never less than this.
+const LEAST_OUTPUT: u32 = 256;
+/// How often a call that waits for room under the cap looks again.
+const POLL: Duration = Duration::from_millis(10);
 
 /// A model whose calls are logged, and held to the run's spending cap.
 #[derive(Clone)]
 pub struct MeteredModel {
     pub model: Arc<dyn Model>,
     pub caller: Caller,
-    /// Dollars that the run may spend.
-    pub cap: f64,
+    /// What the run may spend.
+    pub cap: Budget,
 }
 
 impl MeteredModel {
@@ -49,37 +58,82 @@ impl MeteredModel {
             StreamEvent::Thinking(text) => span.emit(EventKind::Thinking { text }),
             StreamEvent::Note(text) => span.note(text),
         };
+        let spending = span.log.spending();
         let call = async {
-            let _reserved = self.reserve(counted, request, &span)?;
-            self.model.complete(request, &on_event).await
+            let (reserved, output) =
+                self.reserve(counted, request.max_output.unwrap_or(USUAL_OUTPUT), &spending).await?;
+            // A script can't run away, and is sent the request as it stands.
+            let max_output = if info.is_scripted { request.max_output } else { Some(output) };
+            let capped = Request { max_output, ..request.clone() };
+            Ok((self.model.complete(&capped, &on_event).await?, reserved))
         };
-        let reply = call.await.inspect_err(|error| span.emit(EventKind::ModelFailed { error: error.to_string() }))?;
+        let (reply, _reserved) = call.await.inspect_err(|error: &ModelError| {
+            span.emit(EventKind::ModelFailed { error: error.to_string() });
+            if matches!(error, ModelError::Broken(_)) {
+                span.log.span(MAIN_AGENT).note("A reply broke off, so its tokens are not counted.");
+            }
+        })?;
 
         let block = log_message(&reply.message, &span);
         let mut usage = reply.usage.unwrap_or(Usage { input: counted, output: block.tokens, ..Usage::default() });
+        spending.set_last_cost(&info.name, usage.cost.unwrap_or(0.0));
         usage.cost = usage.cost.or(info.price.as_ref().map(|price| price.of(&usage)));
         let source = match (reply.usage, &info.priced_as) {
             (Some(_), _) => UsageSource::ByProvider,
             (None, Some(_)) => UsageSource::Counted,
             (None, None) => UsageSource::Estimated,
         };
-        let call_usage = CallUsage { usage, source, priced_as: info.priced_as.clone(), price: info.price };
+        let priced_as = info.priced_as.clone();
+        let call_usage = CallUsage { usage, source, priced_as, price: info.price, breakpoints: None };
         span.emit(EventKind::ModelResponse { block: block.id.clone(), call_usage });
         Ok(reply)
     }
 
-    /// Sets the call's known cost aside before it is made, so that calls made at once can't pass the cap together.
-    fn reserve(&self, input: u32, request: &Request, span: &Span) -> Result<Reservation, ModelError> {
-        let info = self.model.info();
-        let usage = Usage { input, output: request.max_output.unwrap_or(0), ..Usage::default() };
-        let price = info.price.as_ref().filter(|_| info.priced_as.is_none());
-        span.log.reserve(price.map_or(0.0, |price| price.of(&usage)), self.cap).ok_or_else(|| {
-            ModelError::Failed(format!(
-                "Stopped at this run's spending cap of ${}, with ${:.4} spent. Raise `spending_cap` in config.toml to go on.",
-                self.cap,
-                span.log.spent()
-            ))
+    /// Sets aside the most that the call can cost before it is made, so that calls made at once can't pass the cap
+    /// together. Returns that, and the output that there is room for.
+    async fn reserve(&self, input: u32, output: u32, spending: &Spending) -> Result<(Reservation, u32), ModelError> {
+        let reserve = |output| Some((spending.reserve(self.most(input, output, spending), self.cap)?, output));
+        // Calls that are under way nearly always cost less than was set aside for them.
+        while spending.has_reservations() {
+            match reserve(output) {
+                Some(reserved) => return Ok(reserved),
+                None => tokio::time::sleep(POLL).await,
+            }
+        }
+        let mut halves =
+            std::iter::successors(Some(output), |output| Some(output / 2).filter(|it| *it >= LEAST_OUTPUT));
+        halves.find_map(reserve).ok_or_else(|| {
+            let Budget { dollars, tokens } = spending.spent();
+            ModelError::Failed(match self.most(input, output, spending).tokens {
+                0 => format!(
+                    "Stopped at the spending cap of ${}, with ${dollars:.4} spent. Raise `spending_cap` in config.toml to go on.",
+                    self.cap.dollars
+                ),
+                _ => format!(
+                    "Stopped at the cap of {} tokens for a model with no known price, with {} used. Give {} a price in \
+                     prices.toml, or raise `token_cap` in config.toml.",
+                    thousands(self.cap.tokens),
+                    thousands(tokens),
+                    self.model.info().name
+                ),
+            })
         })
+    }
+
+    /// The most that a call can cost: by its list price, or by what its provider reported last time.
+    fn most(&self, input: u32, output: u32, spending: &Spending) -> Budget {
+        let info = self.model.info();
+        let output = output.saturating_add(self.model.thinking_tokens());
+        let tokens = u64::from(input) + u64::from(output);
+        let listed = info.price.map(|price| price.of(&Usage { input, output, ..Usage::default() }));
+        match (listed, spending.last_cost(&info.name)) {
+            _ if info.priced_as.is_some() => Budget::default(),
+            (Some(listed), reported) => Budget { dollars: listed.max(reported.unwrap_or(0.0)), tokens: 0 },
+            (None, Some(reported)) if reported > 0.0 => Budget { dollars: reported, tokens: 0 },
+            (None, Some(_)) => Budget { dollars: 0.0, tokens },
+            // It takes all that is left, and so runs alone, since its reply may report any cost.
+            (None, None) => Budget { dollars: 0.0, tokens: tokens.max(self.cap.less(spending.spent()).tokens) },
+        }
     }
 }
 

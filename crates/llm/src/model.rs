@@ -15,6 +15,11 @@ pub trait Model: Send + Sync {
         Cow::Borrowed(request)
     }
 
+    /// What it may write beyond a request's `max_output`, as thinking. That is billed too.
+    fn thinking_tokens(&self) -> u32 {
+        0
+    }
+
     async fn complete(&self, request: &Request, on_event: StreamCallback<'_>) -> Result<Reply, ModelError>;
 }
 
@@ -63,6 +68,13 @@ impl ModelInfo {
     }
 }
 
+impl ModelInfo {
+    /// Whether its calls are known to cost nothing.
+    pub fn is_free(&self) -> bool {
+        self.priced_as.is_some() || self.price.is_some_and(|price| price.input + price.output == 0.0)
+    }
+}
+
 /// Why a call failed. Every message names the cause and the remedy, and none holds a key.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ModelError {
@@ -72,6 +84,9 @@ pub enum ModelError {
     /// The provider rejected the model's own tool call. The agent tells the model, and asks again.
     #[error("the model made an invalid tool call: {0}")]
     BadToolCall(String),
+    /// The reply broke off, so the provider has billed tokens that were never reported.
+    #[error("{0}")]
+    Broken(String),
     #[error("{0}")]
     Failed(String),
 }

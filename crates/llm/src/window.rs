@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use copydesk_context::{Reply, Request, count_message, count_tool};
+use copydesk_context::{Reply, Request};
 use copydesk_platform::text::thousands;
 
 use crate::model::{Model, ModelError, ModelInfo, StreamCallback};
@@ -32,8 +32,12 @@ impl Model for WindowedModel {
         self.model.prepare(request)
     }
 
+    fn thinking_tokens(&self) -> u32 {
+        self.model.thinking_tokens()
+    }
+
     async fn complete(&self, request: &Request, on_event: StreamCallback<'_>) -> Result<Reply, ModelError> {
-        let tokens: u32 = request.tools.iter().map(count_tool).chain(request.messages.iter().map(count_message)).sum();
+        let tokens = request.tokens();
         let Some(window) = self.info.window.filter(|window| tokens > *window) else {
             return self.model.complete(request, on_event).await;
         };

@@ -1,10 +1,10 @@
 //! Reads the files that people edit, however their editor saved them, and replaces files atomically.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
@@ -85,6 +85,40 @@ pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Refuses to replace a file that the user named, unless `is_own` knows its first lines for the command's own output.
+pub fn check_replaceable(path: &Path, is_own: impl Fn(&str) -> bool) -> Result<()> {
+    ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
+    if !path.is_file() {
+        return Ok(());
+    }
+    let mut start = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
+    read.with_context(|| format!("can't read {}", path.display()))?;
+    ensure!(
+        start.is_empty() || is_own(&String::from_utf8_lossy(&start)),
+        "{} is not this command's earlier output, so it is left as it is; name another file, or remove it",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Makes a folder that only its owner can enter, or closes an existing one to everyone else. If it can't be made, the
+/// first write to it says why. On Windows, a user's profile is private already.
+pub fn private_folder(folder: &Path) -> Result<()> {
+    let _ = std::fs::create_dir_all(folder);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = folder.metadata().ok().filter(|data| data.is_dir()).map_or(0, |data| data.permissions().mode());
+        ensure!(mode & 0o1000 == 0, "{} is shared by all users; choose a folder of your own", folder.display());
+        if mode & 0o077 != 0 {
+            // This fails where the user is not the owner, or the disk is read-only or has no permissions.
+            let _ = std::fs::set_permissions(folder, std::fs::Permissions::from_mode(mode & !0o077));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

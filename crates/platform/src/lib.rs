@@ -6,9 +6,12 @@ mod decode;
 pub mod files;
 pub mod html_limits;
 mod http;
+pub mod json;
 mod lenient_toml;
 mod redact_url;
+mod secrets;
 mod shipped;
+pub mod sse;
 pub mod text;
 mod tokenizer;
 
@@ -19,5 +22,6 @@ pub use config::{
 pub use decode::decode;
 pub use http::{HttpClient, HttpError, HttpResponse, MAX_BODY, client_builder};
 pub use redact_url::{redact_url, url_secrets, with_credentials_of, without_credentials, without_secrets_of};
+pub use secrets::Secrets;
 pub use shipped::{Shipped, Templates};
 pub use tokenizer::o200k;

@@ -47,6 +47,8 @@ pub struct SessionConfig {
     /// The most model calls in one run.
     #[serde(default = "usual_steps")]
     pub max_steps: usize,
+    /// The most tokens in one reply. The meter's usual cap, unless set.
+    pub max_output: Option<std::num::NonZeroU32>,
     pub protocol: Option<ProtocolRevision>,
     /// The context techniques.
     #[serde(default)]

@@ -52,7 +52,7 @@ async fn a_balance_and_a_recount_agree_with_running_the_session_both_ways() {
     let [before, after] = [&plain, &cleared].map(|trace| i64::from(trace.totals.total_input()));
     assert!(after * 10 <= before * 6, "{after} of {before}");
     assert_eq!(net(&cleared), before - after);
-    let [with, without] = [&cleared, &plain].map(|trace| trace.totals.with_cache.dollars().unwrap());
+    let [with, without] = [&cleared, &plain].map(|trace| trace.totals.cost_with_cache().unwrap());
     let estimate = cleared.balances.iter().find_map(|(_, balance)| balance.dollars_with_cache()).unwrap();
     assert!((without - with - estimate).abs() < without / 100.0, "{estimate} against {}", without - with);
     assert_eq!(Recount::of(&plain, &Techniques::only(&[Technique::Clear])).total_input, after as u64);

@@ -172,7 +172,7 @@ async fn compacting_shrinks_the_context_and_a_recording_resumes_from_there() {
     assert!(compacted.context.total() < full / 20 && compacted.compacted > full * 9 / 10, "{compacted:?}");
 
     let path = harness.home.path().join("trace.jsonl");
-    trace_file::write(&path, &session.log.events_from(0)).unwrap();
+    std::fs::write(&path, trace_file::to_text(&session.log.events_from(0))).unwrap();
     let mut resumed = harness.session("1");
     resumed.log = Log::resume(trace_file::read(&path).unwrap());
     assert_eq!(resumed.trace().totals.peak(), compacted.peak());

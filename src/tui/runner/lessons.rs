@@ -95,6 +95,6 @@ fn workshop(runtime: &Runtime, source: RunSource) -> Result<Runtime> {
 }
 
 async fn frozen(runtime: &Runtime, source: RunSource) -> Result<Runtime> {
-    let runtime = workshop(runtime, source)?;
+    let runtime = workshop(runtime, source)?.with_one_cap();
     if runtime.backend.wire.is_frozen() { Ok(runtime) } else { runtime.frozen(None, &|_, _, _| {}).await }
 }

@@ -49,7 +49,7 @@ impl EffectRunner {
     pub(super) fn compare(&mut self, runs: Vec<(Arc<SessionConfig>, Log)>, job: Option<Job>) {
         self.comparison = self.spawner.cancel_token();
         let cancel = self.comparison.clone();
-        let runtime = self.runtime.clone();
+        let runtime = self.runtime.clone().with_one_cap();
         let spawner = self.spawner.clone();
         runs.iter().for_each(|(_, log)| spawner.watch(log));
         self.spawner.spawn(async move {

@@ -9,8 +9,7 @@ use super::finding::{Finding, Kind, Spend};
 use super::ledger::Ledger;
 use crate::message::{Role, Usage};
 use crate::node::{ModelCall, Node};
-use crate::price::cache_minimum;
-use crate::prompt_cache::LIFETIME_MS;
+use crate::price::{cache_minimum, cache_minutes};
 use crate::state::TraceState;
 
 /// One finding for each cause, at the first request that it hit.
@@ -42,20 +41,25 @@ fn break_at<'a>(trace: &TraceState, ledger: &Ledger<'a>, node: &Node) -> Option<
     let cacheable = previous.input().min(call.input());
     let lost = cacheable.saturating_sub(call.cache?.cached);
     let minimum = cache_minimum(call_usage.price);
-    if lost == 0 || cacheable < minimum {
+    let has_no_cache = call_usage.price.is_some_and(|price| price.cached.is_none());
+    if lost == 0 || cacheable < minimum || has_no_cache {
         return None;
     }
+    let lifetime = u64::from(cache_minutes(call_usage.price)) * 60_000;
     let cause = match change(ledger, previous, call) {
         Some(cause) => cause,
         // Providers cache in steps, so a little is always missing.
         None if lost < minimum.max(cacheable / 2) => return None,
-        None if node.ended?.saturating_sub(before.ended?) > LIFETIME_MS => ("a pause let it expire", None),
+        None if node.ended?.saturating_sub(before.ended?) > lifetime => ("a pause let it expire", None),
         None => ("the provider did not cache", None),
     };
     let input = Usage { input: call.input(), ..Usage::default() };
-    let missed = Usage { cache_written: call_usage.usage.cache_written.min(lost), ..input };
+    let used = call.cache?.usage;
+    let missed =
+        Usage { cache_written: used.cache_written.min(lost), cache_written_hour: used.cache_written_hour, ..input };
     let extra = call_usage.price.map(|price| price.of(&missed) - price.of(&Usage { cached: lost, ..input }));
-    Some((cause, Spend { tokens: lost.into(), cost: extra }))
+    // What the break added to the bill, in both: with no caching there would be no break to price.
+    Some((cause, Spend { tokens: lost.into(), cost: extra, cost_with_cache: extra }))
 }
 
 /// The first thing in `previous` that `call` does not repeat.

@@ -10,8 +10,9 @@ use crate::state::TraceState;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Spend {
     pub tokens: u64,
-    /// Dollars, unless a price is unknown.
+    /// Dollars without prompt caching and with it, unless a price is unknown.
     pub cost: Option<f64>,
+    pub cost_with_cache: Option<f64>,
 }
 
 /// What a finding is about. The first seven add up to the run's input. The last two are views of the same tokens.
@@ -72,20 +73,23 @@ impl Spend {
     /// The part that is `part` of `whole`.
     pub(super) fn share(self, part: u32, whole: u32) -> Self {
         let share = f64::from(part) / f64::from(whole.max(1));
-        Self { tokens: (self.tokens as f64 * share).round() as u64, cost: self.cost.map(|cost| cost * share) }
+        let [cost, cost_with_cache] = [self.cost, self.cost_with_cache].map(|cost| Some(cost? * share));
+        Self { tokens: (self.tokens as f64 * share).round() as u64, cost, cost_with_cache }
     }
 }
 
 impl Default for Spend {
     fn default() -> Self {
-        Self { tokens: 0, cost: Some(0.0) }
+        Self { tokens: 0, cost: Some(0.0), cost_with_cache: Some(0.0) }
     }
 }
 
 impl AddAssign for Spend {
     fn add_assign(&mut self, other: Self) {
         self.tokens += other.tokens;
-        self.cost = self.cost.zip(other.cost).map(|(ours, theirs)| ours + theirs);
+        let sum = |ours: Option<f64>, theirs: Option<f64>| Some(ours? + theirs?);
+        self.cost = sum(self.cost, other.cost);
+        self.cost_with_cache = sum(self.cost_with_cache, other.cost_with_cache);
     }
 }
 

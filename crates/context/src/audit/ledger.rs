@@ -35,10 +35,11 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self::default();
         let mut most_unknown = 0;
         for (node, call) in trace.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.model_call()?))) {
-            let Some((_, call_usage)) = &call.reply else { continue };
+            let (Some((_, call_usage)), Some(cache)) = (&call.reply, call.cache) else { continue };
             let input = call_usage.usage.input;
-            let cost = call_usage.price.map(|price| price.of(&Usage { output: 0, ..call_usage.usage }));
-            let whole = Spend { tokens: input.into(), cost };
+            let [cost, cost_with_cache] = [cache.usage.uncached(), cache.usage]
+                .map(|usage| call_usage.price.map(|price| price.of(&Usage { output: 0, ..usage })));
+            let whole = Spend { tokens: input.into(), cost, cost_with_cache };
             let counted = call.blocks.tokens().total();
             let mut unknown = whole.share(input.saturating_sub(counted), input);
             let mut calls: &[ToolCall] = &[];

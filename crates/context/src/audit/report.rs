@@ -72,14 +72,15 @@ fn totals(audit: &Audit) -> Vec<String> {
         thousands(audit.recorded.total_input)
     );
     let about = if totals.cache_estimated { "about " } else { "" };
-    let amounts = match [totals.without_cache, totals.with_cache].map(|sum| sum.dollars()) {
+    let amounts = match [totals.cost(), totals.cost_with_cache()] {
         [without @ Some(_), with @ Some(_)] => {
             format!("{}, or {about}{} with caching", dollars(without), dollars(with))
         }
-        _ => dollars(totals.cost()),
+        [_, with @ Some(_)] => format!("{} with caching", dollars(with)),
+        _ => "unknown, since a model has no price in prices.toml".into(),
     };
-    let cost = match totals.hypothetical_cost() {
-        Some((_, model)) => format!("At {model}'s prices: {amounts}."),
+    let cost = match totals.priced_as() {
+        Some(model) => format!("At {model}'s prices: {amounts}."),
         None => format!("Cost: {amounts}."),
     };
     vec![counts, cost]
@@ -88,7 +89,7 @@ fn totals(audit: &Audit) -> Vec<String> {
 fn figures(audit: &Audit, name: &str, detail: &str, spend: Spend, node: usize) -> Row {
     let share = percent(spend.tokens, audit.recorded.total_input);
     let step = audit.trace.nodes[node].step.to_string();
-    let cells = [name.into(), detail.into(), thousands(spend.tokens), share, dollars(spend.cost), step];
+    let cells = [name.into(), detail.into(), thousands(spend.tokens), share, dollars(spend.cost_with_cache), step];
     Row { node: Some(node), ..Row::of(cells) }
 }
 
@@ -127,7 +128,7 @@ fn findings(audit: &Audit) -> Table {
         how_many(Kind::RepeatedCall),
         how_many(Kind::CacheBreak)
     );
-    let heading = ["Where the tokens went", "size x sent", "tokens", "share", "cost", "step"];
+    let heading = ["Where the tokens went", "size x sent", "tokens", "share", "with cache", "step"];
     Table { remark: Some(remark), ..Table::new(&heading, groups.into_iter().flat_map(|(_, rows)| rows).collect()) }
 }
 
@@ -149,7 +150,7 @@ fn tools(audit: &Audit) -> Table {
             rows.push(with_switches(audit, Row { is_inner: has_names, ..row }, vec![Off::Tool(tool.tool.clone())]));
         }
     }
-    Table::new(&["By server and tool", "calls", "tokens", "share", "cost", "step"], rows)
+    Table::new(&["By server and tool", "calls", "tokens", "share", "with cache", "step"], rows)
 }
 
 /// A figure, and how it compares with the recorded one.
@@ -195,7 +196,7 @@ fn notes(audit: &Audit) -> Vec<String> {
     Some(first)
         .filter(|first| !first.is_empty())
         .into_iter()
-        .chain(audit.warnings().into_iter().map(String::from))
+        .chain(audit.trace.warnings().into_iter().map(String::from))
         .collect()
 }
 
@@ -209,7 +210,7 @@ pub fn side_by_side(audits: &[&Audit]) -> Table {
         row("tool calls", &|audit| thousands(audit.trace.totals.tool_calls)),
         row("peak context", &|audit| thousands(audit.recorded.peak_context)),
         row("total input", &|audit| thousands(audit.recorded.total_input)),
-        row("cost, no caching", &|audit| dollars(audit.trace.totals.without_cache.dollars())),
+        row("cost, no caching", &|audit| dollars(audit.trace.totals.cost())),
     ];
     let by_hand = audits.iter().any(|audit| audit.without.is_some()).then_some("without");
     for technique in Technique::WITHOUT_MODEL.map(Technique::name).into_iter().chain(by_hand) {

@@ -11,7 +11,6 @@ use super::ledger::Ledger;
 use super::tools::{ServerTotal, by_server};
 use super::what_if::{Off, WhatIf};
 use super::{cache_breaks, findings};
-use crate::node::NodeKind;
 use crate::state::TraceState;
 use crate::tool_name::without_server;
 
@@ -82,13 +81,6 @@ impl Audit {
         parts.into_iter().filter(|(_, is_known)| !is_known).map(|(name, _)| name).collect()
     }
 
-    /// What the importer or the proxy could not read.
-    pub fn warnings(&self) -> BTreeSet<&str> {
-        let outside_runs = self.trace.nodes.iter().filter(|node| node.parent.is_none());
-        let notes = outside_runs.map(|node| if let NodeKind::Note(text) = &node.kind { Some(&**text) } else { None });
-        notes.flatten().collect()
-    }
-
     pub fn to_json(&self) -> Value {
         let totals = &self.trace.totals;
         json!({
@@ -100,11 +92,11 @@ impl Audit {
             "what_if": self.what_if().collect::<Vec<_>>(),
             "servers": self.servers,
             "cost": totals.cost(),
-            "cost_with_cache": totals.with_cache.dollars(),
-            "priced_as": totals.hypothetical_cost().map(|(_, model)| model),
+            "cost_with_cache": totals.cost_with_cache(),
+            "priced_as": totals.priced_as(),
             "estimated": totals.estimated,
             "unknown": self.unknown(),
-            "warnings": self.warnings(),
+            "warnings": self.trace.warnings(),
         })
     }
 }

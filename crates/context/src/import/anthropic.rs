@@ -60,7 +60,7 @@ pub fn streamed_answer(events: &[Value]) -> Answer {
             "message_start" | "message_delta" => {
                 // Each count is the total so far, so the latest one stands.
                 let counts = event.get("usage").unwrap_or(&event["message"]["usage"]).as_object();
-                for (name, count) in counts.into_iter().flatten().filter(|(_, count)| tokens(count) > 0) {
+                for (name, count) in counts.into_iter().flatten().filter(|(_, it)| tokens(it) > 0 || it.is_object()) {
                     whole["usage"][name] = count.clone();
                 }
             }
@@ -89,7 +89,7 @@ pub fn streamed_answer(events: &[Value]) -> Answer {
     if events.iter().any(|event| event["type"] == "message_start") {
         whole["content"] = parts.into_values().map(complete).collect();
     }
-    answer(&whole)
+    Answer { is_cut: !events.iter().any(|event| event["type"] == "message_stop"), ..answer(&whole) }
 }
 
 /// Anthropic's `input_tokens` leaves out what was read from the cache or written to it.
@@ -97,5 +97,7 @@ pub fn usage(json: &Value) -> Option<Usage> {
     let cached = tokens(&json["cache_read_input_tokens"]);
     let cache_written = tokens(&json["cache_creation_input_tokens"]);
     let input = tokens(&json["input_tokens"]) + cached + cache_written;
-    reported(Usage { input, cached, cache_written, output: tokens(&json["output_tokens"]), ..Usage::default() })
+    let cache_written_hour = tokens(&json["cache_creation"]["ephemeral_1h_input_tokens"]);
+    let output = tokens(&json["output_tokens"]);
+    reported(Usage { input, cached, cache_written, cache_written_hour, output, ..Usage::default() })
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::body::{Answer, Body};
 use super::content::items;
-use super::{anthropic, openai_chat, responses};
+use super::{anthropic, breakpoints, openai_chat, responses};
 
 /// The format of a request and its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +43,13 @@ impl Api {
     }
 
     pub fn body(self, json: &Value) -> Body {
-        match self {
-            Self::ChatCompletions => openai_chat::body(json),
-            Self::Responses => responses::body(json),
-            Self::AnthropicMessages => anthropic::body(json),
-        }
+        let read = match self {
+            Self::ChatCompletions => openai_chat::body,
+            Self::Responses => responses::body,
+            Self::AnthropicMessages => anthropic::body,
+        };
+        let body = read(json);
+        Body { breakpoints: breakpoints::of(json, body.messages.len(), read), ..body }
     }
 
     pub fn answer(self, json: &Value) -> Answer {

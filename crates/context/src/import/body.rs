@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::event::Caller;
+use crate::event::{Breakpoint, Caller};
 use crate::message::{Message, Role, ToolSpec, Usage};
 
 /// More than any context window. A larger figure is damage, and would overflow the totals.
@@ -17,6 +17,7 @@ pub struct Body {
     pub messages: Vec<Message>,
     /// The ID of an earlier answer whose conversation the provider has stored, and puts before `messages`.
     pub continues: Option<String>,
+    pub breakpoints: Vec<Breakpoint>,
     /// Whose request it is, where the file says.
     pub caller: Option<Caller>,
 }
@@ -29,6 +30,8 @@ pub struct Answer {
     pub usage: Option<Usage>,
     /// The provider's reason, if the call failed.
     pub error: Option<String>,
+    /// It began, and did not come to its end.
+    pub is_cut: bool,
 }
 
 impl Body {
@@ -53,7 +56,8 @@ impl Answer {
     pub(super) fn of(json: &Value, message: Option<Message>, usage: Option<Usage>) -> Self {
         let error = &json["error"];
         let reason = || error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), String::from);
-        Self { id: json["id"].as_str().map(String::from), message, usage, error: (!error.is_null()).then(reason) }
+        let id = json["id"].as_str().map(String::from);
+        Self { id, message, usage, error: (!error.is_null()).then(reason), is_cut: false }
     }
 }
 

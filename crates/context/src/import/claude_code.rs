@@ -63,7 +63,11 @@ pub fn line(json: &Value) -> Line {
         is_typed: !is_added && messages.first().is_some_and(|message| message.role == Role::User),
         is_compaction,
         reply_id: text(&message["id"]).filter(|_| json["type"] == "assistant" && !messages.is_empty()),
-        details: Details { model: text(&message["model"]), usage: anthropic::usage(&message["usage"]), ended: 0 },
+        details: Details {
+            model: text(&message["model"]),
+            usage: anthropic::usage(&message["usage"]),
+            ..Details::default()
+        },
         messages,
         blocks: Vec::new(),
         note,

@@ -51,9 +51,9 @@ fn details(message: &Value, ended: u64) -> Details {
                 .max(["uncached", "cache_read", "cache_write"].iter().map(|part| tokens(&prompt[part])).sum()),
             cached: tokens(&prompt["cache_read"]),
             cache_written: tokens(&prompt["cache_write"]),
-            cache_unreported: prompt["cache_read"].is_null(),
             output: tokens(&turn["completion"]["total"]),
             cost: turn["cost_usd"].as_f64(),
+            ..Usage::default()
         },
         None => Usage {
             input: tokens(turn.get("display_input_tokens").unwrap_or(&turn["input_tokens"])),
@@ -65,5 +65,5 @@ fn details(message: &Value, ended: u64) -> Details {
     };
     // fast-agent's own test models report characters.
     let usage = reported(usage).filter(|_| turn["provider"] != "fast-agent");
-    Details { model: turn["model"].as_str().map(String::from), usage, ended }
+    Details { model: turn["model"].as_str().map(String::from), usage, breakpoints: None, ended }
 }

@@ -1,10 +1,12 @@
 //! Opens a file of any format that is read here, and tells from its content which it is.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use copydesk_platform::json::without_lone_surrogates;
 use copydesk_platform::text::count;
 use serde_json::{Value, json};
 
@@ -13,11 +15,12 @@ use super::body::{Answer, Body, reported, tokens};
 use super::history::Details;
 use super::json_text::Parsed;
 use super::requests::RequestLogger;
-use super::writer::{Prices, Writer};
+use super::writer::Writer;
 use super::{claude_code, fast_agent, history, json_text};
 use crate::event::{Imported, Run};
 use crate::log::Log;
 use crate::message::{Role, Usage};
+use crate::price::Prices;
 use crate::trace_file;
 
 /// The most that a run's files may hold together.
@@ -37,8 +40,8 @@ const FORMATS: &str = "These can be read:
 pub fn open(path: &Path, prices: &Prices) -> Result<Log> {
     ensure!(size_on_disk(path) <= MAX_BYTES, too_large(path));
     let text = read(path)?;
-    if text.trim_start().lines().next().is_some_and(is_trace_header) {
-        return Ok(Log::resume(trace_file::parse(&text, path)?));
+    if trace_file::format_of(&text).is_some() {
+        return Ok(Log::resume(trace_file::open(&text, path, prices)?));
     }
     let importer = Importer { path, prices, log: Log::default() };
     let unknown = |why: String| anyhow!("{} is not a run that copydesk can read{why}. {FORMATS}", path.display());
@@ -62,10 +65,6 @@ pub fn size_on_disk(path: &Path) -> u64 {
     size(path) + claude_code::sub_agent_files(path, &[]).iter().map(|file| size(file)).sum::<u64>()
 }
 
-fn is_trace_header(line: &str) -> bool {
-    line.len() < 1_000 && serde_json::from_str::<Value>(line).is_ok_and(|json| json["copydesk_trace"].is_u64())
-}
-
 fn too_large(path: &Path) -> String {
     format!("{} is larger than the limit of {} MB", path.display(), MAX_BYTES / 1_000_000)
 }
@@ -77,10 +76,14 @@ fn read(path: &Path) -> Result<String> {
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     ensure!(read.with_context(|| format!("can't read {}", path.display()))? as u64 <= MAX_BYTES, too_large(path));
     let decode = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
-    if encoding_rs::Encoding::for_bom(&bytes).is_some() {
-        return Ok(decode(&bytes));
-    }
-    Ok(String::from_utf8(bytes).unwrap_or_else(|error| decode(error.as_bytes())))
+    let text = match encoding_rs::Encoding::for_bom(&bytes) {
+        Some(_) => decode(&bytes),
+        None => String::from_utf8(bytes).unwrap_or_else(|error| decode(error.as_bytes())),
+    };
+    Ok(match without_lone_surrogates(&text) {
+        Cow::Owned(mended) => mended,
+        Cow::Borrowed(_) => text,
+    })
 }
 
 struct Importer<'a> {
@@ -197,7 +200,7 @@ fn exchange(json: &Value) -> Option<(Api, Body, Answer)> {
     let mut answer = if response["content"].is_array() { Api::AnthropicMessages } else { api }.answer(response);
     // `input_tokens` is in our own requests.jsonl.
     let input = tokens(&json["input_tokens"]);
-    answer.usage = answer.usage.or(reported(Usage { input, cache_unreported: true, ..Usage::default() }));
+    answer.usage = answer.usage.or(reported(Usage { input, is_input_only: true, ..Usage::default() }));
     Some((api, api.body(request), answer))
 }
 
@@ -205,7 +208,9 @@ fn exchange(json: &Value) -> Option<(Api, Body, Answer)> {
 fn write_as_history(writer: &mut Writer, body: Body, answer: Answer) {
     let has_reply = body.messages.iter().any(|message| message.role == Role::Assistant);
     let was_sent = !body.ends_with_reply() && (body.model.is_some() || body.caller.is_some() || !has_reply);
-    let details = Details { model: body.model, ..Details::default() };
+    // Where the earlier requests had their breakpoints is unknown, unless this one shows that the agent marks none.
+    let breakpoints = Some(body.breakpoints).filter(|marked| marked.is_empty() && body.model.is_some());
+    let details = Details { model: body.model, breakpoints, ..Details::default() };
     let mut messages: Vec<_> = body.messages.into_iter().map(|message| (message, details.clone())).collect();
     let last = Details { usage: answer.usage, ..details };
     let is_answered = answer.message.is_some();

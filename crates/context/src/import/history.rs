@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::writer::{ConversationId, MAIN, Writer};
 use crate::block_list::BlockList;
-use crate::event::Block;
+use crate::event::{Block, Breakpoint};
 use crate::message::{Message, Role, ToolSpec, Usage};
 
 /// What a file says about a message, beside its text. Only a reply has a model and usage.
@@ -15,6 +15,7 @@ use crate::message::{Message, Role, ToolSpec, Usage};
 pub struct Details {
     pub model: Option<String>,
     pub usage: Option<Usage>,
+    pub breakpoints: Option<Vec<Breakpoint>>,
     /// Milliseconds since the run began.
     pub ended: u64,
 }
@@ -50,7 +51,7 @@ impl History {
         if let Some(tools) = self.tools.get_or_insert_with(|| Some(Block::of_unknown_tools(unexplained))) {
             request.push(tools.clone());
         }
-        let request = writer.request(self.id, details.model.as_deref(), &request);
+        let request = writer.request(self.id, details.model.as_deref(), &request, details.breakpoints.clone());
         writer.advance_to(details.ended);
         writer.reply(request, reply, details.usage);
     }

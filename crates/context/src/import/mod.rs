@@ -6,6 +6,8 @@
 mod anthropic;
 mod api;
 mod body;
+mod breakpoints;
+mod chat_stream;
 mod claude_code;
 mod content;
 mod fast_agent;
@@ -21,6 +23,9 @@ mod writer;
 
 pub use api::Api;
 pub use body::{Answer, Body};
+pub use chat_stream::{ChatStream, Reasoning};
 pub use file::{MAX_BYTES, open, size_on_disk};
 pub use requests::{RequestLogger, Sent};
-pub use writer::Prices;
+pub use writer::UNKNOWN_MODEL;
+
+pub use crate::price::Prices;

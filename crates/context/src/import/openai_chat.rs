@@ -1,12 +1,11 @@
 //! OpenAI's chat completions: `messages`, in which a tool's result has the role `tool`. Most other providers speak it.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
-use super::body::{Answer, Body, reported, tokens};
-use super::content::{self, items, role_of, string, text_of};
-use crate::message::{Message, Role, ToolCall, Usage};
+use super::body::{Answer, Body};
+use super::chat_stream::{ChatStream, usage};
+use super::content::{self, items, role_of, text_of};
+use crate::message::{Message, Role};
 
 pub fn body(json: &Value) -> Body {
     let messages = items(&json["messages"]).iter().map(message).collect();
@@ -43,43 +42,14 @@ pub fn answer(json: &Value) -> Answer {
     Answer::of(json, reply, usage(&json["usage"]))
 }
 
-/// Joins the chunks of a stream. Its usage comes last, and only if the request asked for it.
 pub fn streamed_answer(chunks: &[Value]) -> Answer {
-    let mut answer = Answer::default();
-    let mut calls: BTreeMap<u64, ToolCall> = BTreeMap::new();
+    let mut stream = ChatStream::default();
     for chunk in chunks {
-        let so_far = Answer::of(chunk, None, usage(&chunk["usage"]));
-        answer.usage = so_far.usage.or(answer.usage);
-        answer.error = so_far.error.or(answer.error);
-        let Some(choice) = items(&chunk["choices"]).iter().find(|choice| tokens(&choice["index"]) == 0) else {
-            continue;
-        };
-        let reply = answer.message.get_or_insert_with(|| Message::new(Role::Assistant, ""));
-        reply.text += &text_of(&choice["delta"]["content"]);
-        for piece in items(&choice["delta"]["tool_calls"]) {
-            // Some servers send each call whole, with no index.
-            let index = piece["index"].as_u64().unwrap_or(calls.len() as u64);
-            let call = calls.entry(index).or_insert_with(|| content::call(&piece["id"], &Value::Null, &Value::Null));
-            if call.name.is_empty() {
-                call.name = string(&piece["function"]["name"]);
-            }
-            call.arguments += &string(&piece["function"]["arguments"]);
-        }
+        stream.add(chunk);
     }
-    if let Some(reply) = &mut answer.message {
-        reply.calls = calls.into_values().collect();
-    }
-    answer
-}
-
-pub fn usage(json: &Value) -> Option<Usage> {
-    let details = &json["prompt_tokens_details"];
-    reported(Usage {
-        input: tokens(&json["prompt_tokens"]),
-        cached: tokens(&details["cached_tokens"]),
-        cache_written: tokens(&details["cache_write_tokens"]),
-        cache_unreported: details["cached_tokens"].is_null(),
-        output: tokens(&json["completion_tokens"]),
-        cost: json["cost"].as_f64(),
-    })
+    let error = chunks.iter().find_map(|chunk| Answer::of(chunk, None, None).error);
+    let has_begun = chunks.iter().any(|chunk| !items(&chunk["choices"]).is_empty());
+    // A later request repeats the message without the provider's own data, and must still match it.
+    let message = has_begun.then(|| Message { provider_data: None, ..stream.message() });
+    Answer { id: None, message, usage: stream.usage, is_cut: error.is_some() || stream.finish.is_none(), error }
 }

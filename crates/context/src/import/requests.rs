@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::body::{Answer, Body};
-use super::writer::{ConversationId, MAIN, OpenRequest, Prices, Writer};
+use super::writer::{ConversationId, MAIN, OpenRequest, Writer};
 use crate::block_list::BlockList;
 use crate::counted::block_id;
 use crate::event::{Block, BlockId, Caller, Run};
 use crate::log::Log;
 use crate::message::{Message, Role, Usage};
+use crate::price::Prices;
 
 /// Writes requests and their answers to a log, as they come.
 pub struct RequestLogger {
@@ -59,7 +60,7 @@ impl RequestLogger {
         let blocks = self.blocks_of(&body, earlier.as_ref().map(|(_, blocks)| blocks));
         let id = earlier.as_ref().map_or_else(|| self.conversation_of(&blocks, body.caller), |(id, _)| *id);
         self.log_tail(id, &blocks);
-        let request = self.writer.request(id, body.model.as_deref(), &blocks);
+        let request = self.writer.request(id, body.model.as_deref(), &blocks, Some(body.breakpoints));
         if body.continues.is_some() && earlier.is_none() {
             self.warn("A request goes on from messages that only the provider has stored. They are unknown.");
         }
@@ -73,6 +74,9 @@ impl RequestLogger {
     pub fn answer(&mut self, Sent(request, mut blocks): Sent, answer: Answer, millis: u64) {
         self.writer.advance_to(millis);
         let id = request.conversation;
+        if answer.is_cut {
+            self.warn("A reply broke off, so its tokens may not all be counted.");
+        }
         match (answer.error, answer.message) {
             (Some(error), _) => self.writer.fail(request, error),
             (None, Some(message)) => {

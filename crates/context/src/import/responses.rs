@@ -74,7 +74,8 @@ pub fn streamed_answer(events: &[Value]) -> Answer {
     if let Some(error) = events.iter().find(|event| event["type"] == "error") {
         whole["error"] = error.get("error").cloned().unwrap_or_else(|| string(&error["message"]).into());
     }
-    answer(&whole)
+    let is_last = |event: &Value| matches!(event["type"].as_str(), Some("response.completed" | "response.incomplete"));
+    Answer { is_cut: !events.iter().any(is_last), ..answer(&whole) }
 }
 
 fn usage(json: &Value) -> Option<Usage> {
@@ -83,8 +84,8 @@ fn usage(json: &Value) -> Option<Usage> {
         input: tokens(&json["input_tokens"]),
         cached: tokens(&details["cached_tokens"]),
         cache_written: tokens(&details["cache_write_tokens"]),
-        cache_unreported: details["cached_tokens"].is_null(),
         output: tokens(&json["output_tokens"]),
-        cost: None,
+        cost: json["cost"].as_f64(),
+        ..Usage::default()
     })
 }

@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use crate::block_list::BlockList;
 use crate::event::{
-    Block, BlockContent, BlockIds, CallUsage, Caller, Event, EventKind, MAIN_AGENT, Outcome, Run, SpanId, UsageSource,
+    Block, BlockContent, BlockIds, Breakpoint, CallUsage, Caller, Event, EventKind, MAIN_AGENT, Outcome, Run, SpanId,
+    UsageSource,
 };
 use crate::log::Log;
 use crate::message::{Message, Role, ToolCall, Usage};
-use crate::price::Price;
+use crate::price::Prices;
 use crate::tool_name::server_of;
-
-/// Gives the list price for a model that a request names, and the name of the model whose price that is.
-pub type Prices = Arc<dyn Fn(&str) -> Option<(String, Price)> + Send + Sync>;
 
 /// An index into the writer's conversations.
 pub type ConversationId = usize;
@@ -50,6 +48,7 @@ pub struct OpenRequest {
     span: SpanId,
     model: String,
     counted: u32,
+    breakpoints: Option<Vec<Breakpoint>>,
 }
 
 impl Writer {
@@ -84,7 +83,13 @@ impl Writer {
         *typed += text;
     }
 
-    pub fn request(&mut self, id: ConversationId, model: Option<&str>, blocks: &BlockList) -> OpenRequest {
+    pub fn request(
+        &mut self,
+        id: ConversationId,
+        model: Option<&str>,
+        blocks: &BlockList,
+        breakpoints: Option<Vec<Breakpoint>>,
+    ) -> OpenRequest {
         let model = model.unwrap_or(UNKNOWN_MODEL).to_owned();
         if self.run.is_none() || id == MAIN && !self.next_run.typed.is_empty() {
             self.next_run.model.clone_from(&model);
@@ -98,23 +103,22 @@ impl Writer {
         let caller = self.conversations[id].caller;
         self.emit(id, span, EventKind::ModelRequest { caller, model: model.clone(), window: None, blocks: ids });
         self.conversations[id].last_sent = blocks.clone();
-        OpenRequest { conversation: id, span, model, counted: blocks.tokens().total() }
+        OpenRequest { conversation: id, span, model, counted: blocks.tokens().total(), breakpoints }
     }
 
     /// Closes a request, and opens the tool calls that its reply makes. Reported usage wins over our own count.
     pub fn reply(&mut self, request: OpenRequest, reply: Option<Arc<Block>>, reported: Option<Usage>) {
-        let OpenRequest { conversation: id, span, model, counted } = request;
+        let OpenRequest { conversation: id, span, model, counted, breakpoints } = request;
         let reply = reply.unwrap_or_else(unknown_reply);
         let mut usage = reported.unwrap_or(Usage { input: counted, ..Usage::default() });
         if usage.output == 0 {
             usage.output = reply.tokens;
         }
-        // Unless the provider said what it charged, the cost is only what the call would cost at a list price.
-        let (priced_as, price) = (self.prices)(&model).unzip();
-        let priced_as = priced_as.filter(|_| usage.cost.is_none());
-        usage.cost = usage.cost.or(price.map(|price| price.of(&usage)));
-        let source = if reported.is_some() { UsageSource::ByProvider } else { UsageSource::Estimated };
-        let call_usage = CallUsage { usage, source, priced_as, price };
+        let is_reported = reported.is_some_and(|usage| !usage.is_input_only);
+        let source = if is_reported { UsageSource::ByProvider } else { UsageSource::Estimated };
+        let breakpoints = breakpoints.filter(|_| reported.is_none());
+        let mut call_usage = CallUsage { usage, source, breakpoints, ..CallUsage::default() };
+        call_usage.price_at((self.prices)(&model), usage.cost);
         self.emit(id, span, EventKind::Block(reply.clone()));
         self.emit(id, span, EventKind::ModelResponse { block: reply.id.clone(), call_usage });
 

@@ -88,6 +88,12 @@ impl ApiError {
         Self { status: status.or(stated), message, searchable, error, headers }
     }
 
+    /// Whether a request that is over `limit` would fit without its output `cap`, by the error's own account.
+    pub fn blames_cap(&self, cap: u32, limit: u32) -> bool {
+        let names_it = ["max_tokens", "max_completion_tokens"].iter().any(|name| self.searchable.contains(name));
+        names_it || self.number_after("requested ").is_some_and(|asked| asked.saturating_sub(cap) < limit)
+    }
+
     pub fn cause(&self) -> Cause {
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| self.searchable.contains(phrase));
         let status = self.status.unwrap_or(0);

@@ -11,8 +11,8 @@ use reqwest::{Method, RequestBuilder};
 use url::{Position, Url};
 
 use super::error::ProviderError;
-use crate::catalog;
 use crate::catalog::{Catalog, ModelEntry, Provider, ProviderKind, ResolvedModel};
+use crate::model_name::split;
 
 const STALL_SECONDS: f64 = 120.0;
 const MAX_QUOTE: usize = 400;
@@ -39,7 +39,7 @@ impl ModelEndpoint {
     pub fn new(name: &str, config: &Config, http: &HttpClient) -> Result<Self> {
         let ResolvedModel { provider_name, provider, id, entry } = Catalog::load(config)?.find(name)?;
         let kind = provider.kind.unwrap_or_default();
-        let configured = catalog::split(&config.settings.model).0;
+        let configured = split(&config.settings.model).0;
         let meant_for_us = configured == provider_name || configured == Settings::default().model;
         let Some(url) = config.settings.model_url.as_ref().filter(|_| meant_for_us).or(provider.url.as_ref()) else {
             bail!(

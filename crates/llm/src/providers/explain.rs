@@ -26,7 +26,8 @@ impl ProviderError {
 
     pub fn explain(&self, endpoint: &ModelEndpoint) -> ModelError {
         let ModelEndpoint { name, provider_name: provider, .. } = endpoint;
-        ModelError::Failed(match self {
+        let has_begun = matches!(self, Self::Broken(_) | Self::Stalled(_) | Self::Endless);
+        (if has_begun { ModelError::Broken } else { ModelError::Failed })(match self {
             Self::Api(api_error) => return explain_api_error(api_error, endpoint),
             Self::BadToolCall(reason) => return ModelError::BadToolCall(endpoint.quote(reason)),
             Self::Unreachable(why) => {

@@ -13,6 +13,7 @@ use tracing::subscriber::NoSubscriber;
 use super::api_error::ApiError;
 use super::endpoint::ModelEndpoint;
 use super::error::ProviderError;
+use super::repeats::is_looping;
 use crate::catalog::Api;
 use crate::model::{StreamCallback, StreamEvent};
 
@@ -36,10 +37,22 @@ pub async fn complete(
     let client = Client::builder().with_reqwest(endpoint.http.client().clone()).build()?;
     let options = options(api, endpoint, request);
     let mut events = client.exec_chat_stream(service, sent, Some(&options)).await?.stream;
+    let mut calls: Vec<ToolCall> = Vec::new();
     // genai logs error bodies as they come, and one may repeat the key.
     while let Some(event) = endpoint.with_idle_timeout(events.next()).with_subscriber(NoSubscriber::new()).await? {
         match event? {
             ChatStreamEvent::Chunk(piece) if !piece.content.is_empty() => on_event(StreamEvent::Text(piece.content)),
+            // Each chunk holds its call as it stands so far.
+            ChatStreamEvent::ToolCallChunk(chunk) => {
+                let is_new = calls.pop_if(|last| last.id == chunk.tool_call.call_id).is_none();
+                if is_new && is_looping(&calls) {
+                    return Ok(Reply {
+                        message: Message { calls, ..Message::new(Role::Assistant, "") },
+                        ..Reply::default()
+                    });
+                }
+                calls.push(call_of(chunk.tool_call));
+            }
             ChatStreamEvent::End(end) => return reply(end),
             _ => {}
         }
@@ -128,12 +141,7 @@ fn reply(end: StreamEnd) -> Result<Reply, ProviderError> {
     for part in end.captured_content.into_iter().flatten() {
         match part {
             ContentPart::Text(text) => message.text.push_str(&text),
-            ContentPart::ToolCall(call) => {
-                let name = if call.fn_name == RESERVED.1 { RESERVED.0.into() } else { call.fn_name };
-                // Arguments that didn't parse come as a string.
-                let arguments = call.fn_arguments.as_str().map_or_else(|| call.fn_arguments.to_string(), String::from);
-                message.calls.push(ToolCall { id: call.call_id, name, arguments });
-            }
+            ContentPart::ToolCall(call) => message.calls.push(call_of(call)),
             // Redacted thinking. genai can't read back the model's name that it writes here.
             ContentPart::Custom(part) => thinking.push(ContentPart::from_custom(part.data, None)),
             other => thinking.push(other),
@@ -141,6 +149,13 @@ fn reply(end: StreamEnd) -> Result<Reply, ProviderError> {
     }
     message.provider_data = (!thinking.is_empty()).then(|| json!(thinking));
     Ok(Reply { message, usage: end.captured_usage.and_then(usage), truncated })
+}
+
+fn call_of(call: chat::ToolCall) -> ToolCall {
+    let name = if call.fn_name == RESERVED.1 { RESERVED.0.into() } else { call.fn_name };
+    // Arguments that didn't parse come as a string.
+    let arguments = call.fn_arguments.as_str().map_or_else(|| call.fn_arguments.to_string(), String::from);
+    ToolCall { id: call.call_id, name, arguments }
 }
 
 fn usage(reported: chat::Usage) -> Option<Usage> {

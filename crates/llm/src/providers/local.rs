@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use copydesk_context::{Reply, Request, count_message, count_tool};
+use copydesk_context::{Reply, Request};
 use copydesk_platform::text::thousands;
 use reqwest::Method;
 use serde_json::Value;
@@ -40,7 +40,7 @@ pub async fn refuse_if_too_long(endpoint: &ModelEndpoint, request: &Request) -> 
     if endpoint.kind != ProviderKind::Ollama {
         return Ok(());
     }
-    match (window(endpoint).await.or(endpoint.entry.window), size(request)) {
+    match (window(endpoint).await.or(endpoint.entry.window), request.tokens()) {
         (Some(window), size) if size > window => Err(too_large(endpoint, size, Some(window))),
         _ => Ok(()),
     }
@@ -52,7 +52,7 @@ pub async fn refuse_if_truncated(endpoint: &ModelEndpoint, request: &Request, re
         return Ok(());
     }
     let window = window(endpoint).await.or(endpoint.entry.window);
-    let size = size(request);
+    let size = request.tokens();
     // Our count and the model's differ, but not by a quarter.
     let near_the_limit = size > window.unwrap_or(OLLAMA_USUAL) / 4 * 3;
     let read_much_less = reply.usage.is_some_and(|usage| usage.input < size / 4 * 3);
@@ -60,10 +60,6 @@ pub async fn refuse_if_truncated(endpoint: &ModelEndpoint, request: &Request, re
         return Err(too_large(endpoint, size, window));
     }
     Ok(())
-}
-
-fn size(request: &Request) -> u32 {
-    request.messages.iter().map(count_message).chain(request.tools.iter().map(count_tool)).sum()
 }
 
 fn too_large(endpoint: &ModelEndpoint, size: u32, window: Option<u32>) -> ModelError {

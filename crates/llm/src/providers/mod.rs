@@ -10,8 +10,8 @@ mod local;
 mod normalize;
 mod openai_chat;
 mod queue;
+mod repeats;
 mod schema;
-mod stream;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -41,6 +41,9 @@ use thinking::ThinkingFilter;
 /// Long enough for a per-minute limit to clear. A provider that asks for more is reported, not waited for.
 const MAX_WAIT: Duration = Duration::from_secs(90);
 
+/// A cap of this size is only a guard, and reading the stream enforces it too.
+const LARGE_CAP: u32 = 2_048;
+
 /// The model called `PROVIDER/NAME`, or a bare `PROVIDER`'s default. Only a local server is contacted, for its window.
 pub async fn connect(name: &str, config: &Config, http: &HttpClient) -> anyhow::Result<Arc<dyn Model>> {
     let endpoint = ModelEndpoint::new(name, config, http)?;
@@ -51,6 +54,7 @@ pub async fn connect(name: &str, config: &Config, http: &HttpClient) -> anyhow::
     Ok(Arc::new(ProviderModel {
         basic_schemas: endpoint.provider.basic_schemas.unwrap_or(false).into(),
         asks_for_usage: true.into(),
+        sends_large_caps: true.into(),
         queue: RateLimitQueue::default(),
         endpoint,
         info,
@@ -72,6 +76,8 @@ struct ProviderModel {
     basic_schemas: AtomicBool,
     /// Until the server refuses `stream_options`.
     asks_for_usage: AtomicBool,
+    /// Until the server refuses a request that would fit but for its output cap, as Groq and vLLM do.
+    sends_large_caps: AtomicBool,
     queue: RateLimitQueue,
 }
 
@@ -98,6 +104,10 @@ impl Model for ProviderModel {
         })
     }
 
+    fn thinking_tokens(&self) -> u32 {
+        self.endpoint.provider.thinking_tokens.unwrap_or(0)
+    }
+
     async fn complete(&self, request: &Request, on_event: StreamCallback<'_>) -> Result<Reply, ModelError> {
         local::refuse_if_too_long(&self.endpoint, request).await?;
         let mut reply =
@@ -107,6 +117,10 @@ impl Model for ProviderModel {
         reply.message.text = answer;
         if !thinking.trim().is_empty() {
             on_event(StreamEvent::Thinking(thinking.trim().into()));
+        }
+        if repeats::is_looping(&reply.message.calls) {
+            repeats::keep_each_once(&mut reply.message.calls);
+            on_event(StreamEvent::Note("The reply kept repeating a call, so it was cut short".into()));
         }
         normalize::assign_call_ids(&mut reply.message.calls, &request.messages);
         reply.message.provider_data =
@@ -139,8 +153,10 @@ impl ProviderModel {
             let api = *self.api.lock();
             let sent = self.for_the_wire(request);
             let asks_for_usage = self.asks_for_usage.load(Ordering::Relaxed);
+            let sends_cap = self.sends_large_caps.load(Ordering::Relaxed) || sent.max_output < Some(LARGE_CAP);
+            let options = openai_chat::Options { asks_for_usage, sends_cap };
             let outcome = match api {
-                Api::Chat => openai_chat::complete(&self.endpoint, &sent, asks_for_usage, &watching).await,
+                Api::Chat => openai_chat::complete(&self.endpoint, &sent, options, &watching).await,
                 Api::Messages | Api::Responses => genai_apis::complete(api, &self.endpoint, &sent, &watching).await,
             };
             let error = match outcome {
@@ -152,7 +168,7 @@ impl ProviderModel {
                 // The next request counts differently, so it is the meter that sends it.
                 return Err(error);
             }
-            if let Some(note) = self.adapt(&error, api, asks_for_usage, &sent) {
+            if let Some(note) = self.adapt(&error, api, options, &sent) {
                 on_event(StreamEvent::Note(note));
                 continue;
             }
@@ -182,8 +198,7 @@ impl ProviderModel {
             let own = message.provider_data.take().filter(|provider_data| provider_data["model"] == self.info.name);
             message.provider_data = own.map(|own| own["data"].clone()).filter(|data| !self.stale.lock().contains(data));
         }
-        let thinking = self.endpoint.provider.thinking_tokens.unwrap_or(0);
-        let max_output = request.max_output.map(|cap| cap.saturating_add(thinking));
+        let max_output = request.max_output.map(|cap| cap.saturating_add(self.thinking_tokens()));
         Request { tools, messages, max_output }
     }
 
@@ -202,7 +217,7 @@ impl ProviderModel {
     }
 
     /// Removes the cause of an API error, where we can, and says what changed. No change can apply twice in a call.
-    fn adapt(&self, error: &ProviderError, api: Api, asked_for_usage: bool, sent: &Request) -> Option<String> {
+    fn adapt(&self, error: &ProviderError, api: Api, options: openai_chat::Options, sent: &Request) -> Option<String> {
         let ProviderError::Api(api_error) = error else { return None };
         let reasoning: Vec<Value> = sent.messages.iter().filter_map(|message| message.provider_data.clone()).collect();
         match api_error.cause() {
@@ -214,9 +229,17 @@ impl ProviderModel {
                 *self.api.lock() = Api::Responses;
                 Some(format!("{} takes tools only through the Responses API: using that", self.info.name))
             }
-            Cause::NoStreamOptions if api == Api::Chat && asked_for_usage => {
+            Cause::NoStreamOptions if api == Api::Chat && options.asks_for_usage => {
                 self.asks_for_usage.store(false, Ordering::Relaxed);
                 Some(format!("{} refuses stream_options: asking again without", self.info.name))
+            }
+            Cause::OverWindow(Some(limit)) | Cause::OverMinute(Some(limit))
+                if api == Api::Chat
+                    && options.sends_cap
+                    && sent.max_output.is_some_and(|cap| cap >= LARGE_CAP && api_error.blames_cap(cap, limit)) =>
+            {
+                self.sends_large_caps.store(false, Ordering::Relaxed);
+                Some(format!("{} has no room for the reply's cap: asking again without", self.info.name))
             }
             _ => None,
         }

@@ -1,7 +1,7 @@
 //! Turns one entry of `mcp.json` into an [`Endpoint`]: a command to start, or a URL.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use copydesk_platform::Env;
@@ -70,39 +70,45 @@ fn normalize(entry: &Value) -> Map<String, Value> {
     fields
 }
 
-pub fn endpoint(entry: &Value, env: &Env) -> Result<Endpoint> {
+/// `home` is the folder of `mcp.json`.
+pub fn endpoint(entry: &Value, env: &Env, home: &Path) -> Result<Endpoint> {
     let entry: Entry = serde_path_to_error::deserialize(Value::from(normalize(entry)))?;
     ensure!(!entry.disabled && entry.enabled != Some(false), "it is marked \"disabled\"");
     match (entry.kind.to_lowercase().as_str(), &entry.url) {
         ("sse", _) => bail!("the old SSE transport is not supported; use the server's streamable HTTP address"),
-        ("" | "stdio" | "local", _) if !entry.command.is_null() => child(&entry, env).map(Endpoint::Child),
+        ("" | "stdio" | "local", _) if !entry.command.is_null() => child(&entry, env, home).map(Endpoint::Child),
         (_, Some(url)) => http(url, &entry, env),
         _ => bail!("a server needs a \"command\" or a \"url\""),
     }
 }
 
-fn child(entry: &Entry, env: &Env) -> Result<ChildCommand> {
+/// A server starts in `home`. In the working folder, which may be a stranger's, `npx x` or `python -m x` would run
+/// whatever that folder has under the name.
+fn child(entry: &Entry, env: &Env, home: &Path) -> Result<ChildCommand> {
     let mut variables = BTreeMap::new();
     if let Some(file) = &entry.env_file {
-        variables.extend(Env::default().over_file(Path::new(&expand_path(file, env)?))?.into_pairs());
+        variables.extend(Env::default().over_file(&home.join(expand_path(file, env)?))?.into_pairs());
     }
     variables.extend(expand_values(&entry.env, env)?);
-    let folder = entry.cwd.as_ref().map(|folder| expand_path(folder, env)).transpose()?.map(PathBuf::from);
+    let folder = home.join(expand_path(entry.cwd.as_deref().unwrap_or_default(), env)?);
 
     let mut words = match entry.command.as_str().map(str::trim) {
         // A program's path may hold spaces too.
-        Some(path) if is_program(&expand(path, env)?, folder.as_deref()) => vec![path.to_owned()],
+        Some(path) if is_program(&expand(path, env)?, &folder) => vec![path.to_owned()],
         _ => words_of(&entry.command)?,
     };
     words.extend(words_of(&entry.args)?);
     let (command, args) = words.split_first().context("its \"command\" is empty")?;
     let command = expand_path(command, env)?.into();
-    let args: Vec<_> = args.iter().map(|arg| expand(arg, env)).collect::<Result<_>>()?;
+    // Nobody means to hand a server the folder that holds their keys.
+    let is_here = |arg: &str| entry.cwd.is_none() && matches!(arg, "." | "./");
+    let args = args.iter().map(|arg| if is_here(arg) { "${workspaceFolder}" } else { arg });
+    let args: Vec<_> = args.map(|arg| expand(arg, env)).collect::<Result<_>>()?;
 
     let mut secrets = Secrets::default();
     secrets.add_arguments(&args);
     variables.iter().for_each(|(name, value)| secrets.add(name, value));
-    Ok(ChildCommand { command, args, variables, folder, secrets: secrets.with(env) })
+    Ok(ChildCommand { command, args, variables, folder: Some(folder), secrets: secrets.with(env) })
 }
 
 fn http(url: &str, entry: &Entry, env: &Env) -> Result<Endpoint> {
@@ -118,8 +124,7 @@ fn http(url: &str, entry: &Entry, env: &Env) -> Result<Endpoint> {
     Ok(Endpoint::Http { url, headers, secrets: secrets.with(env) })
 }
 
-fn is_program(path: &str, folder: Option<&Path>) -> bool {
-    let folder = std::path::absolute(folder.unwrap_or(Path::new("."))).unwrap_or_default();
+fn is_program(path: &str, folder: &Path) -> bool {
     !path.contains(char::is_whitespace) && !path.contains(['"', '\''])
         || which::which_in(path, std::env::var_os("PATH"), folder).is_ok()
 }

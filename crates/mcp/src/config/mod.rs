@@ -30,11 +30,12 @@ pub fn read_config(path: &Path, env: &Env) -> Result<Vec<ConfiguredServer>> {
     let top = json.as_object().with_context(|| format!("{}, line 1: expected an object", path.display()))?;
     let lists = server_lists(top);
     ensure!(!lists.is_empty(), "{}, line 1: expected the servers inside \"mcpServers\" or \"servers\"", path.display());
+    let home = path.parent().unwrap_or(path);
     let configured = |(name, entry): (&String, &Value)| {
         let line = files::line_at(&text, text.find(&format!("\"{name}\"")).unwrap_or(0));
         ConfiguredServer {
             name: name.clone(),
-            endpoint: entry::endpoint(entry, env).with_context(|| format!("{}, line {line}", path.display())),
+            endpoint: entry::endpoint(entry, env, home).with_context(|| format!("{}, line {line}", path.display())),
             revision: ProtocolRevision::deserialize(&entry["protocol"]).ok(),
         }
     };

@@ -60,7 +60,7 @@ fn a_broken_entry_costs_only_itself_and_is_named_by_line() {
     let servers = read("{\"servers\": {\"a\": {\"command\": \"x\"},\n\"b\": {\"command\": \"${NOPE}\"}}}").unwrap();
     assert!(servers[0].endpoint.is_ok());
     let error = format!("{:#}", servers[1].endpoint.as_ref().err().unwrap());
-    assert!(error.ends_with("line 2: set NOPE in the environment or in .env"), "{error}");
+    assert!(error.ends_with("line 2: set NOPE in the environment or in the config folder's .env"), "{error}");
     assert!(read("{\n\"servers\": {]}").err().unwrap().to_string().contains("line 2"));
 }
 

@@ -64,6 +64,9 @@ fn value_of(reference: &Captures, env: &Env) -> Result<String> {
     };
     match env.get(&name) {
         Some(value) => Ok(value.into()),
-        None => expand(part("default").with_context(|| format!("set {name} in the environment or in .env"))?, env),
+        None => expand(
+            part("default").with_context(|| format!("set {name} in the environment or in the config folder's .env"))?,
+            env,
+        ),
     }
 }

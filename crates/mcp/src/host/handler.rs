@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use copydesk_context::{Elicitation, ElicitationResult, Reply, Request, Span};
+use copydesk_context::{Budget, Elicitation, ElicitationResult, Reply, Request, Span};
 use serde_json::Value;
 
 /// Answers servers' requests, and decides which tool calls may run.
@@ -26,7 +26,7 @@ pub trait HostHandler: Send + Sync {
     async fn approve_call(&self, identity: &ServerIdentity, tool: &str, arguments: &Value, span: &Span) -> Result<()>;
 
     /// The dollars that the run may still spend.
-    fn budget(&self, span: &Span) -> f64;
+    fn budget(&self, span: &Span) -> Budget;
 
     /// A request fails after this long with no result and no progress. The clock stops while the server waits for us.
     fn idle_timeout(&self) -> Duration {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Context;
+use copydesk_platform::sse::{self, Sse};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
@@ -18,7 +19,6 @@ use rmcp::transport::streamable_http_client::{
     AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
     StreamableHttpPostResponse as PostResponse,
 };
-use sse_stream::{Sse, SseStream};
 use url::Url;
 
 use super::incoming::{self, Incoming, MAX_MESSAGE};
@@ -165,7 +165,7 @@ fn events_of(response: Response) -> Events {
         let is_too_large = counter.fetch_add(piece.len(), Ordering::Relaxed) > MAX_MESSAGE;
         if is_too_large { Err(std::io::ErrorKind::FileTooLarge.into()) } else { Ok::<_, std::io::Error>(piece) }
     });
-    SseStream::from_bytes_stream(bytes).inspect(move |_| size.store(0, Ordering::Relaxed)).boxed()
+    sse::events(bytes).inspect(move |_| size.store(0, Ordering::Relaxed)).boxed()
 }
 
 /// The same events, with an error in place of any answer that can't be parsed. `request` is the one that they answer.

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use copydesk_platform::json::without_lone_surrogates;
 use regex::bytes::Regex;
 use rmcp::ErrorData;
 use rmcp::model::{JsonRpcError, JsonRpcResponse, RequestId, ServerJsonRpcMessage, ServerResult};
@@ -36,6 +37,8 @@ pub fn parse(bytes: &[u8]) -> Incoming {
     if bytes.len() > MAX_MESSAGE {
         return classify(bytes, too_large());
     }
+    let mended = str::from_utf8(bytes).map(without_lone_surrogates);
+    let bytes = mended.as_ref().map_or(bytes, |text| text.as_bytes());
     let wrapped = wrap_large_structured_content(bytes);
     match serde_json::from_slice(wrapped.as_deref().unwrap_or(bytes)) {
         Ok(ServerJsonRpcMessage::Error(JsonRpcError { id: None, error, .. })) => {
@@ -126,13 +129,14 @@ mod tests {
     fn a_bad_answer_is_told_from_a_log_line_and_its_own_id_is_found() {
         let cases = [
             (r#"{"jsonrpc":"2.0","id":7,"result":{"id":1,"mean":NaN}}"#, "answer 7"),
-            (r#"{"result":{"method":"GET","id":1,"text":"\udc00"},"jsonrpc":"2.0","id":7}"#, "answer 7"),
+            (r#"{"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"text","text":"\ud83d"}]}}"#, "frame"),
+            (r#"{"result":{"method":"GET","id":1,"text":"\udcxx"},"jsonrpc":"2.0","id":7}"#, "answer 7"),
             (r#"Loading...{"jsonrpc":"2.0","id":"7","result":{}}"#, "answer \"7\""),
             ("{'jsonrpc': '2.0', 'id': 7, 'result': {}}", "answer 7"),
             (r#"{"jsonrpc":"2.0","id":7}"#, "answer 7"),
             (r#"{"result":{"content":[{"id":1"#, "answer null"),
             (r#"  "result": {"#, "answer null"),
-            (r#"{"jsonrpc":"2.0","id":3,"method":"ping","params":{"a":"\udc00"}}"#, "frame"),
+            (r#"{"jsonrpc":"2.0","id":3,"method":"ping","params":{"a":"\udcxx"}}"#, "frame"),
             (r#"{"jsonrpc":"2.0","method":"notifications/message","params":{"id":3,"a":NaN}}"#, "noise"),
             (r#"got {"jsonrpc":"2.0","id":7,"method":"tools/call"}"#, "noise"),
             (r#"{"level":"warn","error":"cache miss"}"#, "noise"),

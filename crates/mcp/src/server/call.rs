@@ -2,7 +2,7 @@
 //! revisions; `input_required.rs` handles the difference.
 
 use anyhow::{Result, bail};
-use copydesk_context::{Elicitation, ElicitationResult, Event, Log, Request, Role, Span};
+use copydesk_context::{Budget, Elicitation, ElicitationResult, Event, Log, Request, Role, Span};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
@@ -15,7 +15,7 @@ pub struct CallContext {
     pub can_sample: bool,
     pub can_elicit: bool,
     /// The dollars left in the caller's run. Only a copydesk host says.
-    pub budget: Option<f64>,
+    pub budget: Option<Budget>,
 }
 
 /// Requests for the client, each as its key and `{method, params}`.

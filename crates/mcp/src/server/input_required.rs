@@ -158,7 +158,7 @@ impl Task {
             can_elicit: can["elicitation"]
                 .as_object()
                 .is_some_and(|m| m.contains_key("form") || !m.contains_key("url")),
-            budget: context.meta.get(meta::BUDGET).and_then(Value::as_f64),
+            budget: context.meta.get(meta::BUDGET).and_then(|budget| serde_json::from_value(budget.clone()).ok()),
         };
         let body = AssertUnwindSafe(body(call.clone())).catch_unwind();
         let running = tokio::spawn(async move {

@@ -109,7 +109,7 @@ async fn a_form_is_withdrawn_when_its_server_dies() {
 async fn an_answer_that_cant_be_parsed_fails_its_call_and_the_next_call_works() {
     let bad_answers = [
         (
-            r#"printf '{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"\\udc00"}]}}\n' $id"#,
+            r#"printf '{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"\\udcxx"}]}}\n' $id"#,
             "can't be parsed",
         ),
         (

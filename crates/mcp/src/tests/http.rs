@@ -101,7 +101,7 @@ async fn results_of(result: &[u8]) -> [ToolResult; 2] {
 async fn an_answer_that_cant_be_parsed_fails_its_call() {
     let too_large = format!("\"{}\"", "x".repeat(17 << 20));
     let cases: [(&[u8], &str); 6] = [
-        (br#"{"content":[{"type":"text","text":"\udc00"}]}"#, "can't be parsed"),
+        (br#"{"content":[{"type":"text","text":"\udcxx"}]}"#, "can't be parsed"),
         (b"{\"content\":[{\"type\":\"text\",\"text\":\"caf\xe9\"}]}", "can't be parsed"),
         (br#"{"structuredContent":{"mean":NaN}}"#, "can't be parsed"),
         (b"[]", "not an object"),

@@ -52,8 +52,8 @@ impl HostHandler for FakeHandler {
         Ok(())
     }
 
-    fn budget(&self, _: &Span) -> f64 {
-        1.0
+    fn budget(&self, _: &Span) -> copydesk_context::Budget {
+        Default::default()
     }
 
     fn idle_timeout(&self) -> Duration {

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow};
 
 use crate::files;
+use crate::secrets::{HIDDEN, SHORTEST_SECRET, Secrets, is_secret_variable};
 
 #[derive(Clone, Default)]
 pub struct Env(BTreeMap<String, String>);
@@ -62,11 +63,22 @@ impl Env {
         self.0.into_iter()
     }
 
-    /// Blanks every key, token and password of this environment in `text`.
+    /// The values of its keys, tokens and passwords.
+    fn secret_values(&self) -> impl Iterator<Item = &str> {
+        let secrets = self.0.iter().filter(|(name, _)| is_secret_variable(name));
+        secrets.map(|(_, value)| value.trim()).filter(|value| value.len() >= SHORTEST_SECRET)
+    }
+
+    /// Those values, for a recording or a handout.
+    pub fn secrets(&self) -> Secrets {
+        let secrets = Secrets::default();
+        self.secret_values().for_each(|secret| secrets.add(secret));
+        secrets
+    }
+
+    /// Blanks those values in `text`.
     pub fn redact(&self, text: &str) -> String {
-        let secret = |name: &str| ["_KEY", "_TOKEN", "_PASSWORD", "_SECRET"].iter().any(|end| name.ends_with(end));
-        let secrets = self.0.iter().filter(|(name, value)| secret(name) && value.trim().len() >= 8);
-        secrets.fold(text.to_owned(), |text, (_, value)| text.replace(value.trim(), "[hidden]"))
+        self.secret_values().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod editing;
 mod env;
 mod settings;
+mod working_folder;
 
 pub use editing::{with_settings, with_variables};
 pub use env::Env;
@@ -14,6 +15,7 @@ use anyhow::{Context, Result};
 use directories::ProjectDirs;
 use url::Url;
 
+use crate::files;
 use crate::shipped::{Shipped, Templates};
 
 const MODEL_FOLDER: &str = "all-MiniLM-L6-v2";
@@ -33,14 +35,16 @@ pub struct Config {
 }
 
 impl Config {
-    /// The working folder's `.env` may be another project's, so what can't be read of it is only passed to `warn`.
+    /// The settings of this process, with its folders made private. What is ignored is passed to `warn`.
     pub fn load(shipped: Shipped, warn: impl Fn(String)) -> Result<Self> {
-        let (env, error) = Env::of_process().over_readable_lines(Path::new(".env"));
-        let config = Self::from_env(env, shipped)?;
-        if let Some(error) = error {
-            warn(format!("Skipped in this folder: {error:#}"));
-        }
-        Ok(config)
+        let process = Env::of_process();
+        let config = Self::from_env(process.clone(), shipped)?;
+        files::private_folder(&config.config_dir)?;
+        files::private_folder(&config.data_dir)?;
+        let own_file = config.config_dir.join(".env");
+        let (env, notes) = working_folder::add_keys(&process, config.env, Path::new(".env"), &own_file);
+        notes.into_iter().for_each(warn);
+        Ok(Self { env, ..config })
     }
 
     pub fn from_env(env: Env, shipped: Shipped) -> Result<Self> {

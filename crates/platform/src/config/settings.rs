@@ -34,7 +34,10 @@ pub struct Settings {
     /// A sentence-transformers BERT model, by name or folder. all-MiniLM-L6-v2, unless set.
     pub embed_model: Option<String>,
     /// Dollars that one run may spend.
+    #[serde(deserialize_with = "dollars")]
     pub spending_cap: f64,
+    /// Tokens that one run may use on models whose price is unknown.
+    pub token_cap: u64,
     /// Stories in a brief. The reader's habits decide, unless set.
     pub stories: Option<usize>,
     pub sources: Vec<Source>,
@@ -63,6 +66,7 @@ impl Default for Settings {
             model_url: None,
             embed_model: None,
             spending_cap: 1.0,
+            token_cap: 500_000,
             stories: None,
             sources: vec![Source::Hn, Source::Feeds],
             city: None,
@@ -152,6 +156,10 @@ pub struct Calendars {
 fn hour<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<i8>, D::Error> {
     let hour = i8::deserialize(value).ok().filter(|hour| (0..24).contains(hour));
     hour.map(Some).ok_or_else(|| D::Error::custom("an hour is a whole number from 0 to 23"))
+}
+
+fn dollars<'de, D: serde::Deserializer<'de>>(value: D) -> Result<f64, D::Error> {
+    Some(f64::deserialize(value)?).filter(|cap| *cap >= 0.0).ok_or_else(|| D::Error::custom("expected 0 or more"))
 }
 
 /// The TUI's colours.

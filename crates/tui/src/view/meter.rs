@@ -143,10 +143,10 @@ fn total_lines(trace: &TraceState, width: usize) -> Vec<String> {
     }
     match totals.costs_in_figures() {
         [without, with] if totals.cached > 0 && totals.cost().is_some() => {
-            let verb = if totals.hypothetical_cost().is_some() { "would cost" } else { "cost" };
+            let verb = if totals.priced_as().is_some() { "would cost" } else { "cost" };
             let long = format!("{verb} {with} with caching, {without} without");
             lines.push(fitted(long, format!("{without}, cached {with}")));
-            lines.extend(totals.hypothetical_cost().map(|(_, model)| format!("at {model} prices")));
+            lines.extend(totals.priced_as().map(|model| format!("at {model} prices")));
         }
         _ => lines.push(fitted(cost.clone(), cost.split(" on ").next().unwrap_or_default().into())),
     }

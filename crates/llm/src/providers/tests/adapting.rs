@@ -18,7 +18,11 @@ fn with_pattern() -> Request {
 /// One metered call: the bodies that the server received, and the trace.
 async fn metered(name: &str, script: Vec<FakeReply>, request: &Request) -> (Vec<Value>, TraceState) {
     let fake = FakeProvider::start(script).await;
-    let model = MeteredModel { model: connect_to(&fake, name).await, caller: Caller::Agent, cap: 1.0 };
+    let model = MeteredModel {
+        model: connect_to(&fake, name).await,
+        caller: Caller::Agent,
+        cap: copydesk_context::Budget { dollars: 1.0, tokens: 100_000 },
+    };
     let log = Log::default();
     model.call(request, &log.span("agent")).await.unwrap();
     (fake.requests().into_iter().map(|each| each.body).collect(), TraceState::of(&log.events_from(0)))
@@ -104,4 +108,24 @@ async fn after_a_rate_limit_calls_go_one_at_a_time() {
     let calls = join_all([(); 3].map(|()| complete_with_events(&*model, &request)));
     assert!(tokio::time::timeout(std::time::Duration::from_millis(1_500), calls).await.is_err());
     assert_eq!(fake.requests().len(), 4);
+}
+
+#[tokio::test]
+async fn every_reply_has_a_cap_unless_the_server_has_no_room_for_one() {
+    let message = "This model's maximum context length is 4096 tokens. However, you requested 4150 tokens.";
+    let refusal = FakeReply::json(400, json!({"error": {"message": message}}));
+    let (sent, _) = metered("compatible/m", vec![refusal, FakeReply::text("Hi")], &question()).await;
+    assert_eq!([&sent[0]["max_tokens"], &sent[1]["max_tokens"]], [&json!(crate::USUAL_OUTPUT), &Value::Null]);
+}
+
+#[tokio::test]
+async fn a_reply_that_loops_or_passes_its_cap_is_cut_short() {
+    let calls = [("web_search", r#"{"q": "a"}"#), ("web_search", r#"{"q": "b"}"#)].repeat(50);
+    let (_, trace) = metered("compatible/m", vec![FakeReply::calls(&calls)], &question()).await;
+    let (reply, _) = trace.model_calls().next().unwrap().reply.clone().unwrap();
+    assert_eq!(reply.message().unwrap().calls.len(), 2);
+
+    let fake = FakeProvider::start([FakeReply::text(&"and then ".repeat(900))]).await;
+    let reply = ask(&*connect_to(&fake, "compatible/m").await, &Request { max_output: Some(50), ..question() }).await;
+    assert!(reply.truncated && reply.message.text.len() < 450);
 }

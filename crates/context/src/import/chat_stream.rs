@@ -1,26 +1,26 @@
 //! Builds one reply from chat-completions chunks. Providers fill the same shape in different ways, so every field may
 //! be missing or null.
 
-use copydesk_context::{Message, Reply, Role, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::api_error::ApiError;
-use super::error::ProviderError;
-use crate::model::{StreamCallback, StreamEvent};
+use super::body::{reported, tokens};
+use super::content::items;
+use crate::message::{Message, Role, ToolCall, Usage};
 
-/// The reply so far.
+/// The reply so far, whether we asked for it or the proxy saw it pass.
 #[derive(Default)]
-pub struct StreamAccumulator {
+pub struct ChatStream {
     text: String,
     calls: Vec<PartialCall>,
     reasoning: Reasoning,
-    finish: Option<String>,
-    usage: Option<Usage>,
+    pub finish: Option<String>,
+    /// It comes last, and only if the request asked for it.
+    pub usage: Option<Usage>,
 }
 
 /// What providers want back with the message that it came in.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reasoning {
     /// OpenRouter's signed thinking.
     pub reasoning_details: Vec<Value>,
@@ -40,34 +40,29 @@ struct PartialCall {
     extra: Value,
 }
 
-impl StreamAccumulator {
-    pub fn add(&mut self, chunk: &Value, on_event: StreamCallback<'_>) -> Result<(), ProviderError> {
-        let choice = &chunk["choices"][0];
-        if let Some(api_error) = ApiError::inside(chunk).or_else(|| ApiError::inside(choice)) {
-            return Err(api_error.into());
-        }
+impl ChatStream {
+    /// Adds a chunk, or a whole response, and returns the text that it brought.
+    pub fn add(&mut self, chunk: &Value) -> &str {
+        let choice =
+            items(&chunk["choices"]).iter().find(|choice| tokens(&choice["index"]) == 0).unwrap_or(&Value::Null);
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         // Content is a string, or a list of parts.
-        let parts = list(&delta["content"]).iter().map(|part| &part["text"]);
-        for piece in [&delta["content"], &delta["refusal"]].into_iter().chain(parts).map(text) {
-            if !piece.is_empty() {
-                self.text.push_str(piece);
-                on_event(StreamEvent::Text(piece.into()));
-            }
-        }
-        for call in list(&delta["tool_calls"]) {
+        let parts = items(&delta["content"]).iter().map(|part| &part["text"]);
+        let known = self.text.len();
+        self.text.extend([&delta["content"], &delta["refusal"]].into_iter().chain(parts).map(text));
+        for call in items(&delta["tool_calls"]) {
             self.add_call(PartialCall::of(call));
         }
         if delta["extra_content"].is_object() {
             self.add_call(PartialCall { extra: delta["extra_content"].clone(), ..PartialCall::default() });
         }
-        list(&delta["reasoning_details"]).iter().for_each(|detail| self.add_detail(detail));
+        items(&delta["reasoning_details"]).iter().for_each(|detail| self.add_detail(detail));
         self.reasoning.reasoning_content.push_str(text(&delta["reasoning_content"]));
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finish = Some(reason.into());
         }
         self.usage = usage(&chunk["usage"]).or_else(|| usage(&chunk["x_groq"]["usage"])).or(self.usage);
-        Ok(())
+        &self.text[known..]
     }
 
     fn add_call(&mut self, piece: PartialCall) {
@@ -97,34 +92,31 @@ impl StreamAccumulator {
         }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.finish.is_some()
+    /// How many calls have begun, and the bytes that the model has written.
+    pub fn size(&self) -> (usize, usize) {
+        let calls: usize = self.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
+        (self.calls.len(), self.text.len() + self.reasoning.reasoning_content.len() + calls)
     }
 
     /// Calls count whatever the finish reason, since several providers end a turn of calls with "stop".
-    pub fn into_reply(mut self) -> Result<Reply, ProviderError> {
-        // Gemini adds its own reason after the usual one: "content_filter: RECITATION".
-        let finish = self.finish.unwrap_or_default();
-        let says = |words: &[&str]| words.iter().any(|word| finish.to_lowercase().contains(word));
-        if says(&["function_call_filter", "malformed", "unexpected_tool_call", "too_many_tool_calls"]) {
-            return Err(ProviderError::BadToolCall(finish));
-        } else if says(&["filter", "safety", "recitation", "prohibited", "blocklist"]) {
-            return Err(ProviderError::Filtered);
-        } else if says(&["error"]) {
-            return Err(ProviderError::Broken("the model failed part-way".into()));
+    pub fn message(&self) -> Message {
+        let mut message = Message::new(Role::Assistant, &self.text);
+        let mut reasoning = self.reasoning.clone();
+        for call in self.calls.iter().filter(|call| !call.name.is_empty() || !call.arguments.is_empty()) {
+            message.calls.push(ToolCall {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: call.arguments.clone(),
+            });
+            reasoning.call_extras.push(call.extra.clone());
         }
-        let mut message = Message::new(Role::Assistant, self.text);
-        for call in self.calls.into_iter().filter(|call| !call.name.is_empty() || !call.arguments.is_empty()) {
-            message.calls.push(ToolCall { id: call.id, name: call.name, arguments: call.arguments });
-            self.reasoning.call_extras.push(call.extra);
-        }
-        let Reasoning { reasoning_details, reasoning_content, call_extras } = &self.reasoning;
+        let Reasoning { reasoning_details, reasoning_content, call_extras } = &reasoning;
         let signed = !reasoning_details.is_empty() || call_extras.iter().any(|extra| !extra.is_null());
         // Plain thinking is wanted back only between a call and its result.
         if signed || (!reasoning_content.is_empty() && !message.calls.is_empty()) {
-            message.provider_data = serde_json::to_value(&self.reasoning).ok();
+            message.provider_data = serde_json::to_value(&reasoning).ok();
         }
-        Ok(Reply { message, usage: self.usage, truncated: says(&["length", "max_tokens"]) })
+        message
     }
 }
 
@@ -165,26 +157,21 @@ impl PartialCall {
     }
 }
 
-/// No request is empty, so a count of none means that the server doesn't count.
-fn usage(reported: &Value) -> Option<Usage> {
-    let number = |value: &Value| value.as_u64().and_then(|number| u32::try_from(number).ok()).unwrap_or(0);
-    let input = number(&reported["prompt_tokens"]);
-    let details = &reported["prompt_tokens_details"];
+pub(super) fn usage(json: &Value) -> Option<Usage> {
+    let input = tokens(&json["prompt_tokens"]);
+    let details = &json["prompt_tokens_details"];
     // Gemini bills its thinking as output, but shows it only in the total.
-    let output = number(&reported["completion_tokens"]).max(number(&reported["total_tokens"]).saturating_sub(input));
-    let cached = number(&details["cached_tokens"]);
-    let cache_written = number(&details["cache_write_tokens"]);
+    let output = tokens(&json["completion_tokens"]).max(tokens(&json["total_tokens"]).saturating_sub(input));
+    // DeepSeek and Moonshot have names of their own for it.
+    let cached = [&details["cached_tokens"], &json["prompt_cache_hit_tokens"], &json["cached_tokens"]].map(tokens);
+    let cached = cached.into_iter().max().unwrap_or(0);
+    let cache_written = tokens(&details["cache_write_tokens"]);
     // With the user's own upstream key, OpenRouter's `cost` is only its fee.
-    let upstream = reported["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| reported["is_byok"] == true);
-    let cost = reported["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0)).filter(|cost| *cost >= 0.0);
-    let cache_unreported = details["cached_tokens"].is_null() && cache_written == 0;
-    (input > 0).then_some(Usage { input, cached, cache_written, cache_unreported, output, cost })
+    let upstream = json["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| json["is_byok"] == true);
+    let cost = json["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0)).filter(|cost| *cost >= 0.0);
+    reported(Usage { input, cached, cache_written, output, cost, ..Usage::default() })
 }
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
