@@ -8,11 +8,11 @@ use copydesk_news::render::view::PaperView;
 use copydesk_news::text::passages;
 use copydesk_news::text::passages::Passage;
 use copydesk_paper::{Story, TextAvailability};
-use copydesk_writing::generate;
-use copydesk_writing::prompts::{WritingPrompt, WritingTask};
+use copydesk_writing::generate::{Job, generate};
+use copydesk_writing::prompts::WritingTask;
 
 use super::session::Session;
-use crate::servers::request_for;
+use crate::servers::sample_own;
 
 const PASSAGES: usize = 3;
 const LONGEST_QUESTION: usize = 1_000;
@@ -35,16 +35,9 @@ impl Session {
             "Only this story's link is stored, so there is no text to answer from."
         );
 
-        let model = &model;
-        let sample = |prompts: Vec<WritingPrompt>| {
-            futures::future::join_all(prompts.into_iter().map(move |prompt| async move {
-                let reply = model.call(&request_for(prompt), span).await;
-                reply.map(|reply| reply.message.text).map_err(|error| error.to_string())
-            }))
-        };
-        let task = WritingTask::answer(question, &story, &passages);
-        let sources = std::slice::from_ref(&story);
-        let answer = generate::prose(task, sources, &backend.embedder, sample, &|note| span.note(note)).await;
+        let jobs = vec![Job::Prose(WritingTask::answer(question, &story, &passages), vec![story.clone()])];
+        let sample = |prompts| sample_own(&model, prompts, span);
+        let answer = generate(jobs, &backend.embedder, sample, &|note| span.note(note)).await.remove(0).summary;
         let answer = with_passages(answer, &passages);
         span.say(&answer);
 

@@ -18,5 +18,5 @@ mod tests;
 mod wishes;
 mod workflows;
 
-pub use state::{PublishPolicy, ServerState, request_for};
+pub use state::{PublishPolicy, ServerState, sample_own};
 pub use workflows::candidate_count;

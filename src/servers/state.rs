@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use copydesk_backend::Backend;
-use copydesk_context::{Elicitation, ElicitationResult, Message, Request, Role};
+use copydesk_context::{Elicitation, ElicitationResult, Message, Request, Role, Span};
 use copydesk_llm::MeteredModel;
 use copydesk_mcp::{CallContext, ToolOutput};
+use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{DraftSnapshot, Edition, FetchFailure, Fix, Story};
+use copydesk_writing::generate::{Job, generate};
 use copydesk_writing::prompts::WritingPrompt;
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -92,26 +94,28 @@ impl ServerState {
         Ok(ToolOutput::from(text).with_artifact(DraftSnapshot { edition, published: false, page: None }))
     }
 
-    /// Sends all the prompts at once: as MCP sampling if the client offers it, or else to our own model.
-    pub async fn sample(&self, call: &CallContext, prompts: Vec<WritingPrompt>) -> Vec<Result<String, String>> {
-        let requests: Vec<_> = prompts.into_iter().map(request_for).collect();
-        let replies = if call.can_sample { call.sample(&requests).await } else { self.write(call, &requests).await };
-        if let Some(Err(why)) = replies.iter().find(|reply| reply.is_err()) {
-            self.warnings
-                .lock()
-                .push(FetchFailure::new("Some of the model's writing, so the articles' own sentences stand in", why));
-        }
-        replies
+    /// Writes by MCP sampling if the client offers it, or else with our own model.
+    pub async fn write(&self, call: &CallContext, jobs: Vec<Job>) -> Vec<Summary> {
+        let sample = |prompts: Vec<WritingPrompt>| async move {
+            let replies = match call.can_sample {
+                true => call.sample(&prompts.into_iter().map(request_for).collect::<Vec<_>>()).await,
+                false => sample_own(&self.writer, prompts, &call.span("sampling")).await,
+            };
+            let what = "Some of the model's writing, so the articles' own sentences stand in";
+            let failure = replies.iter().find_map(|reply| reply.as_ref().err());
+            self.warnings.lock().extend(failure.map(|why| FetchFailure::new(what, why)));
+            replies
+        };
+        generate(jobs, &self.backend.embedder, sample, &|note| call.log(note)).await
     }
+}
 
-    async fn write(&self, call: &CallContext, requests: &[Request]) -> Vec<Result<String, String>> {
-        let span = call.span("sampling");
-        let replies = join_all(requests.iter().map(|request| self.writer.call(request, &span))).await;
-        replies
-            .into_iter()
-            .map(|reply| reply.map(|reply| reply.message.text).map_err(|error| error.to_string()))
-            .collect()
-    }
+/// Sends all the prompts at once to a model of our own.
+pub async fn sample_own(model: &MeteredModel, prompts: Vec<WritingPrompt>, span: &Span) -> Vec<Result<String, String>> {
+    let reply = |prompt| async move {
+        model.call(&request_for(prompt), span).await.map(|reply| reply.message.text).map_err(|error| error.to_string())
+    };
+    join_all(prompts.into_iter().map(reply)).await
 }
 
 /// The key of the archive's note of which paper a draft revises.
@@ -119,7 +123,7 @@ pub fn revision_note(id: &str) -> String {
     format!("revises/{id}")
 }
 
-pub fn request_for(prompt: WritingPrompt) -> Request {
+fn request_for(prompt: WritingPrompt) -> Request {
     let messages = vec![Message::new(Role::System, prompt.system), Message::new(Role::User, prompt.user)];
     Request { tools: Vec::new(), messages, max_output: Some(prompt.max_tokens) }
 }

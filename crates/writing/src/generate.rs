@@ -17,65 +17,29 @@ use crate::prompts::{WritingPrompt, WritingTask};
 /// A text this short is its own summary, and a model asked to summarise it would pad it.
 const TOO_SHORT: usize = 40;
 
-/// One summary a story, in order. `sample` answers a round of prompts; `note` is told of each step.
-pub async fn summaries<F, Fut>(
-    stories: &[Story],
-    depth: SummaryDepth,
+/// One text to write.
+pub enum Job {
+    Summary(Box<Story>, SummaryDepth),
+    /// An editorial, a note or an answer, with the stories that it is checked against. It is all `summary`.
+    Prose(WritingTask, Vec<Story>),
+}
+
+/// One text a job, in order. `sample` is sent all the prompts in one round, then the rejected ones in a second, and
+/// what is still missing is extracted. `note` is told of each step.
+pub async fn generate<Replies: Future<Output = Vec<Result<String, String>>> + Send>(
+    jobs: Vec<Job>,
     embedder: &Embedder,
-    sample: F,
+    sample: impl Fn(Vec<WritingPrompt>) -> Replies + Send + Sync,
     note: &(dyn Fn(String) + Send + Sync),
-) -> Vec<Summary>
-where
-    F: Fn(Vec<WritingPrompt>) -> Fut + Send + Sync,
-    Fut: Future<Output = Vec<Result<String, String>>> + Send,
-{
-    let items =
-        stories.iter().map(|story| SummaryGeneration { story: story.clone(), depth, embedder: embedder.clone() });
-    generate(items.collect(), sample, note).await
-}
-
-/// An editorial, a note or an answer, checked against `sources`.
-pub async fn prose<F, Fut>(
-    task: WritingTask,
-    sources: &[Story],
-    embedder: &Embedder,
-    sample: F,
-    note: &(dyn Fn(String) + Send + Sync),
-) -> String
-where
-    F: Fn(Vec<WritingPrompt>) -> Fut + Send + Sync,
-    Fut: Future<Output = Vec<Result<String, String>>> + Send,
-{
-    let item = ProseGeneration { task, sources: sources.to_vec(), embedder: embedder.clone() };
-    generate(vec![item], sample, note).await.concat()
-}
-
-/// One text to generate: its prompt, the check of a reply, and the fallback.
-trait Generation: Send + Sync + 'static {
-    type Output: Default + Send + 'static;
-
-    fn name(&self) -> String;
-    /// None if there is too little to write from.
-    fn prompt(&self) -> Option<WritingPrompt>;
-    fn check(&self, reply: &str) -> Result<Self::Output, Vec<GroundingError>>;
-    fn extractive(&self) -> Self::Output;
-}
-
-/// Sends all the prompts in one round, then the rejected ones in a second. What is still missing is extracted.
-async fn generate<P, F, Fut>(items: Vec<P>, sample: F, note: &(dyn Fn(String) + Send + Sync)) -> Vec<P::Output>
-where
-    P: Generation,
-    F: Fn(Vec<WritingPrompt>) -> Fut + Send + Sync,
-    Fut: Future<Output = Vec<Result<String, String>>> + Send,
-{
-    let items: Vec<_> = items.into_iter().map(Arc::new).collect();
-    let mut passed: Vec<Option<P::Output>> = items.iter().map(|_| None).collect();
+) -> Vec<Summary> {
+    let jobs: Vec<_> = jobs.into_iter().map(Arc::new).collect();
+    let mut passed: Vec<Option<Summary>> = jobs.iter().map(|_| None).collect();
     let mut round = Vec::new();
-    let prompts = on_every_core(items.iter().map(|item| blocking(item, P::prompt)).collect()).await;
+    let prompts = on_every_core(jobs.iter().map(|job| blocking(job, Job::prompt)).collect()).await;
     for (index, prompt) in prompts.into_iter().enumerate() {
         match prompt.flatten() {
             Some(prompt) => round.push((index, prompt)),
-            None => note(format!("{}: too little text to send to a model", items[index].name())),
+            None => note(format!("{}: too little text to send to a model", jobs[index].name())),
         }
     }
     for next_step in ["asking once more", "using the extractive version"] {
@@ -84,15 +48,15 @@ where
         }
         let mut replies = sample(round.iter().map(|(_, prompt)| prompt.clone()).collect()).await.into_iter();
         let check = |(index, _): &(usize, WritingPrompt)| {
-            let (item, reply) = (&items[*index], replies.next().unwrap_or_else(|| Err("no reply".to_owned())));
+            let (job, reply) = (&jobs[*index], replies.next().unwrap_or_else(|| Err("no reply".to_owned())));
             async move {
                 let reply = reply?;
-                Ok::<_, String>(blocking(item, move |item| item.check(&reply)).await)
+                Ok::<_, String>(blocking(job, move |job| job.check(&reply)).await)
             }
         };
         let checks = on_every_core(round.iter().map(check).collect()).await;
         for ((index, prompt), checked) in std::mem::take(&mut round).into_iter().zip(checks) {
-            let name = items[index].name();
+            let name = jobs[index].name();
             match checked {
                 Err(error) => {
                     note(format!("Not written, so using the extractive version: {name} ({})", one_line(&error)))
@@ -110,10 +74,11 @@ where
         }
     }
     let mut outputs = Vec::new();
-    for (item, output) in items.iter().zip(passed) {
+    for (job, output) in jobs.iter().zip(passed) {
+        let embedder = embedder.clone();
         outputs.push(match output {
             Some(output) => output,
-            None => blocking(item, P::extractive).await.unwrap_or_default(),
+            None => blocking(job, move |job| job.extractive(&embedder)).await.unwrap_or_default(),
         });
     }
     outputs
@@ -126,68 +91,48 @@ async fn on_every_core<F: Future>(jobs: Vec<F>) -> Vec<F::Output> {
 }
 
 /// Keeps CPU work off the async threads. None if the work was lost, as when the runtime is shutting down.
-async fn blocking<P: Generation, T: Send + 'static>(
-    item: &Arc<P>,
-    work: impl FnOnce(&P) -> T + Send + 'static,
-) -> Option<T> {
-    let item = Arc::clone(item);
-    tokio::task::spawn_blocking(move || work(&item)).await.ok()
+async fn blocking<T: Send + 'static>(job: &Arc<Job>, work: impl FnOnce(&Job) -> T + Send + 'static) -> Option<T> {
+    let job = Arc::clone(job);
+    tokio::task::spawn_blocking(move || work(&job)).await.ok()
 }
 
-struct SummaryGeneration {
-    story: Story,
-    depth: SummaryDepth,
-    embedder: Embedder,
-}
-
-impl Generation for SummaryGeneration {
-    type Output = Summary;
-
-    fn name(&self) -> String {
-        first_words(&one_line(&self.story.title), 6)
+impl Job {
+    pub fn summaries(stories: &[Story], depth: SummaryDepth) -> Vec<Self> {
+        stories.iter().map(|story| Self::Summary(story.clone().into(), depth)).collect()
     }
 
+    fn name(&self) -> String {
+        match self {
+            Self::Summary(story, _) => first_words(&one_line(&story.title), 6),
+            Self::Prose(task, _) => task.kind.name().into(),
+        }
+    }
+
+    /// None if there is too little to write from.
     fn prompt(&self) -> Option<WritingPrompt> {
-        let task = WritingTask::article(&self.story, self.depth);
-        let enough = task.excerpts.iter().any(|excerpt| word_count(&excerpt.text) >= TOO_SHORT);
-        (enough && self.story.basis != TextAvailability::LinkOnly).then(|| task.prompt())
+        let (task, least) = match self {
+            Self::Summary(story, _) if story.basis == TextAvailability::LinkOnly => return None,
+            Self::Summary(story, depth) => (&WritingTask::article(story, *depth), TOO_SHORT),
+            Self::Prose(task, _) => (task, 1),
+        };
+        task.excerpts.iter().any(|excerpt| word_count(&excerpt.text) >= least).then(|| task.prompt())
     }
 
     fn check(&self, reply: &str) -> Result<Summary, Vec<GroundingError>> {
-        check_summary(reply, &self.story, self.depth)
-    }
-
-    fn extractive(&self) -> Summary {
-        match self.story.basis {
-            TextAvailability::LinkOnly => Summary::default(),
-            _ => summarise(&self.story.title, &self.story.source_text(), self.depth, &self.embedder),
+        match self {
+            Self::Summary(story, depth) => check_summary(reply, story, *depth),
+            Self::Prose(_, sources) => Ok(Summary { summary: check_prose(reply, sources)?, ..Summary::default() }),
         }
     }
-}
 
-struct ProseGeneration {
-    task: WritingTask,
-    sources: Vec<Story>,
-    embedder: Embedder,
-}
-
-impl Generation for ProseGeneration {
-    type Output = String;
-
-    fn name(&self) -> String {
-        self.task.kind.name().to_owned()
-    }
-
-    fn prompt(&self) -> Option<WritingPrompt> {
-        self.task.excerpts.iter().any(|excerpt| !excerpt.text.is_empty()).then(|| self.task.prompt())
-    }
-
-    fn check(&self, reply: &str) -> Result<String, Vec<GroundingError>> {
-        check_prose(reply, &self.sources)
-    }
-
-    fn extractive(&self) -> String {
-        fallback::write(self.task.kind, &self.task.excerpts, &self.embedder)
+    fn extractive(&self, embedder: &Embedder) -> Summary {
+        match self {
+            Self::Summary(story, _) if story.basis == TextAvailability::LinkOnly => Summary::default(),
+            Self::Summary(story, depth) => summarise(&story.title, &story.source_text(), *depth, embedder),
+            Self::Prose(task, _) => {
+                Summary { summary: fallback::write(task.kind, &task.excerpts, embedder), ..Summary::default() }
+            }
+        }
     }
 }
 
@@ -210,8 +155,10 @@ mod tests {
             rounds.lock().push(prompts.clone());
             std::future::ready(vec![reply; prompts.len()])
         };
-        let output =
-            summaries(stories, SummaryDepth::Brief, &Embedder::off(), sample, &|note| *notes.lock() += &note).await;
+        let output = generate(Job::summaries(stories, SummaryDepth::Brief), &Embedder::off(), sample, &|note| {
+            *notes.lock() += &note
+        })
+        .await;
         (output, rounds.into_inner(), notes.into_inner())
     }
 
@@ -257,7 +204,8 @@ mod tests {
         let sources = [ferry(), bus()];
         let sample = |_| std::future::ready(vec![Ok("Electric ferries will save 80% of diesel.".to_owned())]);
         let task = WritingTask::editorial(Angle::Analytical, &sources);
-        let text = prose(task, &sources, &Embedder::off(), sample, &|_| ()).await;
+        let text =
+            generate(vec![Job::Prose(task, sources.into())], &Embedder::off(), sample, &|_| ()).await.remove(0).summary;
         assert!(text.starts_with("These two stories come from Harbour Post"), "{text}");
     }
 }

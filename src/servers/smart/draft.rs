@@ -4,10 +4,9 @@ use anyhow::{Result, ensure};
 use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_memory::Relation;
-use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{Article, Edition, EditionKind, ElementPosition, Fix, Link, Placement, Story, SummaryDepth};
 use copydesk_platform::text::count;
-use copydesk_writing::generate::summaries;
+use copydesk_writing::generate::Job;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -67,7 +66,8 @@ pub async fn add_cluster(state: ServerState, call: CallContext, cluster: AddClus
     };
     let fresh: Vec<_> = stories.iter().filter(|story| kept(story).is_none()).cloned().collect();
     call.progress(0, fresh.len().max(1), "writing");
-    let (written, related) = tokio::join!(write(&state, &call, &fresh, treatment), related(&state, &fresh));
+    let (written, related) =
+        tokio::join!(state.write(&call, Job::summaries(&fresh, treatment)), related(&state, &fresh));
     call.progress(fresh.len().max(1), fresh.len().max(1), "written");
 
     let mut new = Vec::new();
@@ -140,11 +140,6 @@ fn place(articles: &mut [Article], placement: Placement) {
     }
 }
 
-async fn write(state: &ServerState, call: &CallContext, stories: &[Story], treatment: SummaryDepth) -> Vec<Summary> {
-    let sample = |prompts| state.sample(call, prompts);
-    summaries(stories, treatment, &state.backend.embedder, sample, &|note| call.log(note)).await
-}
-
 async fn related(state: &ServerState, stories: &[Story]) -> Result<Vec<Vec<Link>>> {
     let ids: Vec<_> = stories.iter().map(|story| story.content_id.clone()).collect();
     let links = move |backend: &Backend| {
@@ -173,8 +168,10 @@ pub async fn enhance(state: ServerState, call: CallContext, enhance: EnhanceArgs
     let mut draft = state.open_draft(&enhance.newspaper_id)?;
     let id = draft.section_mut(&enhance.section)?.article_mut(&enhance.article_title)?.content_id.clone();
     // A detailed write-up is drawn from more of the source than a brief one was.
-    let found =
-        write(&state, &call, &state.stories(std::slice::from_ref(&id))?, SummaryDepth::Detailed).await.remove(0);
+    let found = state
+        .write(&call, Job::summaries(&state.stories(std::slice::from_ref(&id))?, SummaryDepth::Detailed))
+        .await
+        .remove(0);
 
     state.edit(&enhance.newspaper_id, |draft| {
         let article = draft.section_mut(&enhance.section)?.article_mut(&id)?;

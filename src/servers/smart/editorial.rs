@@ -8,7 +8,7 @@ use copydesk_news::grounding;
 use copydesk_news::text::sentences::split;
 use copydesk_paper::{Element, ElementKind, ElementPosition, Story};
 use copydesk_platform::text::{label, word_count};
-use copydesk_writing::generate::prose;
+use copydesk_writing::generate::Job;
 use copydesk_writing::prompts::{Angle, WritingTask};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -116,8 +116,7 @@ fn figures(stories: &[Story]) -> String {
 }
 
 async fn write(state: &ServerState, call: &CallContext, task: WritingTask, stories: &[Story]) -> String {
-    let sample = |prompts| state.sample(call, prompts);
-    prose(task, stories, &state.backend.embedder, sample, &|note| call.log(note)).await
+    state.write(call, vec![Job::Prose(task, stories.into())]).await.remove(0).summary
 }
 
 fn set(state: &ServerState, id: &str, element: Element) -> Result<ToolOutput> {
