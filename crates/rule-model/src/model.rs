@@ -32,11 +32,10 @@ impl Model for RuleBasedModel {
     async fn complete(&self, request: &Request, _: StreamCallback<'_>) -> Result<Reply, ModelError> {
         let request = request.clone();
         let embedder = self.embedder.clone();
-        let info = self.info.clone();
         let respond =
             move || match condense::answer(&request, &embedder).or_else(|| sampling::answer(&request, &embedder)) {
                 Some(text) => Message::new(Role::Assistant, text),
-                None => planner::next_message(&request, &embedder, &info),
+                None => planner::next_message(&request, &embedder),
             };
         let message =
             tokio::task::spawn_blocking(respond).await.map_err(|error| ModelError::Failed(error.to_string()))?;

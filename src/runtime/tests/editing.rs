@@ -52,7 +52,7 @@ async fn shortening_the_summaries_keeps_every_story() {
     assert!(length(&short) < length(&long));
     let again = session.typed("shorten the summaries").await;
     assert_eq!(length(&again.paper()), length(&short));
-    assert!(again.chat.iter().rev().take(2).any(|line| line.text.contains("brief already stay as they are")));
+    assert!(again.chat.iter().rev().take(2).any(|line| line.text.contains("unless it is already")));
     assert_eq!(titles(&session.typed("too long").await.paper()), titles(&long)[..3]);
 }
 
@@ -71,7 +71,9 @@ async fn answers_and_refusals_leave_the_paper_alone() {
         ("Should we drop the first story?", "changed nothing"),
         ("remove the zzyzx story", "changed nothing"),
         ("add something about zzyzx", "no new story about zzyzx"),
-        ("Add that one", "Name the story to add"),
+        ("Add that one", "Say yes or no."),
+        ("Who owns the third story's website?", "can't answer"),
+        ("Why is the sea salty?", "can't answer"),
         ("make a paper in Welsh", "I ignored \"Welsh\""),
     ] {
         let trace = session.typed(said).await;
@@ -81,12 +83,27 @@ async fn answers_and_refusals_leave_the_paper_alone() {
 }
 
 #[tokio::test]
-async fn a_session_that_lacks_the_tool_says_so() {
+async fn a_guess_is_shown_and_is_made_only_on_a_yes() {
     let harness = Harness::workshop().await;
-    for (name, tool) in [("1", "`add_content_cluster`"), ("lean", "`preview_newspaper`")] {
+    let mut session = harness.session("2");
+    let paper = session.typed("/brief 3").await.paper();
+    for other in ["no", "list the headlines"] {
+        assert!(session.typed("call it a wrap").await.last_message().contains("call it \"a wrap\"?"));
+        session.typed(other).await;
+        assert_eq!(session.typed("yes").await.paper(), paper);
+    }
+    session.typed("call it a wrap").await;
+    assert_eq!(session.typed("Yes, please.").await.paper().title, "a wrap");
+}
+
+#[tokio::test]
+async fn a_session_that_lacks_the_tool_says_so_and_does_not_name_it() {
+    let harness = Harness::workshop().await;
+    for name in ["1", "lean"] {
         let mut session = harness.session(name);
         session.typed("/brief 2").await;
-        assert!(session.typed("drop the second story").await.last_message().contains(tool));
+        let trace = session.typed("drop the second story").await;
+        assert_eq!(trace.last_message(), "I can't do that with this session's tools.");
     }
 }
 

@@ -1,30 +1,43 @@
 //! Answers that change no paper: about its stories, the archive, the reader's interests and the editor itself.
+//! A question that they don't fit is declined, and never answered with the nearest thing.
 
 use copydesk_context::techniques::compact;
-use copydesk_context::{Message, Role, Usage, count_message, count_tool};
-use copydesk_llm::ModelInfo;
+use copydesk_context::{Message, Role, count_message, count_tool};
 use copydesk_news::text::sentences::split;
+use copydesk_news::text::words::{share, terms};
 use copydesk_news::text::{delimit, passages};
-use copydesk_platform::text::{count, thousands, word_count};
+use copydesk_platform::text::{count, thousands};
+use copydesk_writing::EVERYDAY;
 use serde_json::json;
 
 use super::paper::{NO_PAPER, contents, latest, named, preview};
 use super::router::{Clause, Intent};
 use super::slots::{find, list, rows};
-use super::stories::{ListedStory, bulleted, discover, headlines, ids};
-use super::transcript::{NEWSPAPER, Step, Transcript};
+use super::stories::{Evidence, ListedStory, bulleted, discover, headlines, ids};
+use super::transcript::{NEWSPAPER, NextAction, Step, Transcript};
 use super::{assistant, basic};
 
 const WHO: &str = "I am the built-in editor: rules, not a language model";
+/// The share of a question's telling words that a passage must have.
+const ANSWERED: f32 = 0.66;
 
-pub fn answer(transcript: &Transcript, clause: &Clause, info: &ModelInfo) -> Step<String> {
+pub fn answer(transcript: &Transcript, clause: &Clause) -> Step<String> {
     let subject = &clause.subject;
     match clause.intent {
         errand if errand.is_errand() => assistant::answer(transcript, clause),
+        // These take no subject, so words that are left over ask for something else.
+        Intent::Contents | Intent::Past | Intent::Tools | Intent::Cost | Intent::ShowInterests
+            if !subject.is_empty() =>
+        {
+            last_resort(transcript, clause)
+        }
         // In Session 3 the reader's preferences are another agent's business.
         Intent::ShowInterests | Intent::AddInterests | Intent::RemoveInterests | Intent::Prefer
             if transcript.sees("chat") && !transcript.sees("read_interests") =>
         {
+            if clause.intent == Intent::Prefer && clause.is_guess {
+                transcript.confirm(&format!("keep \"{}\" as a habit", clause.text))?;
+            }
             transcript.relay("chat", json!({"message": transcript.task}))
         }
         Intent::ShowInterests => transcript.relay("read_interests", json!({})),
@@ -37,8 +50,8 @@ pub fn answer(transcript: &Transcript, clause: &Clause, info: &ModelInfo) -> Ste
             }
             id => transcript.relay("publish_newspaper", json!({"newspaper_id": id, "delivery_method": "email"})),
         },
+        Intent::Search if clause.is_question && clause.is_guess => last_resort(transcript, clause),
         Intent::Search => search(transcript, subject),
-        Intent::Tell if latest(transcript).is_none() && !subject.is_empty() => search(transcript, subject),
         Intent::Tell => tell(transcript, clause),
         Intent::Contents => {
             let heading = preview(transcript, "structure")?.lines().next().unwrap_or_default();
@@ -50,7 +63,12 @@ pub fn answer(transcript: &Transcript, clause: &Clause, info: &ModelInfo) -> Ste
             let names: Vec<_> = transcript.request.tools.iter().map(|tool| format!("`{}`", tool.name)).collect();
             Ok(format!("I am offered {}. {}", count(names.len(), "tool", "tools"), names.join(", ")))
         }
-        Intent::Cost => Ok(cost(transcript, info)),
+        Intent::Cost => {
+            let request = transcript.request;
+            let tokens = request.tools.iter().map(count_tool).chain(request.messages.iter().map(count_message));
+            let tokens = thousands(tokens.sum::<u32>());
+            Ok(format!("My context holds {tokens} tokens, and I see no more. The meter has the whole run's cost."))
+        }
         Intent::Hello => Ok(format!("{WHO}. Ask \"what can you do?\", or connect a real model with `/model`.")),
         Intent::Leave if clause.is_question => {
             Ok("That is a question, so I changed nothing. To have it done, say it as a request.".into())
@@ -62,35 +80,36 @@ pub fn answer(transcript: &Transcript, clause: &Clause, info: &ModelInfo) -> Ste
 
 /// A story may answer a question. Anything else is refused, with the nearest thing that can be done.
 fn last_resort(transcript: &Transcript, clause: &Clause) -> Step<String> {
-    if (clause.is_question || clause.intent == Intent::Question) && latest(transcript).is_some() {
-        if let Some(passage) = passage(transcript, &clause.text)? {
-            return Ok(passage);
-        } else if !named(transcript, clause)?.is_empty() {
-            return Ok(format!("No passage answers that. The nearest story:\n\n{}", tell(transcript, clause)?));
-        }
+    if (clause.is_question || clause.intent == Intent::Question)
+        && latest(transcript).is_some()
+        && let Some(passage) = passage(transcript, &clause.text)?
+    {
+        return Ok(passage);
     }
     let nearest = if clause.nearest.is_empty() { "what can you do" } else { clause.nearest };
     let nearest = nearest.replace('X', "…").replace('N', "5");
     let refusal = if clause.is_question { "I can't answer that, and changed nothing" } else { "I can't do that" };
-    Ok(format!("{WHO}. {refusal}. Try \"{nearest}\", or connect a real model with `/model`."))
+    Err(NextAction::Decline(format!("{WHO}. {refusal}. Try \"{nearest}\", or connect a real model with `/model`.")))
+}
+
+/// The stories that a clause surely names. Any other word in a question asks for a fact, which a summary need not hold.
+fn surely_named(transcript: &Transcript, clause: &Clause) -> Step<Vec<ListedStory>> {
+    let needed = if clause.is_question { Evidence::Subject } else { Evidence::Most };
+    Ok(named(transcript, clause)?.into_iter().filter(|(_, fit)| fit.evidence >= needed).map(|(it, _)| it).collect())
 }
 
 fn tell(transcript: &Transcript, clause: &Clause) -> Step<String> {
-    let named: Vec<_> = named(transcript, clause)?.into_iter().map(|(story, _)| story).collect();
+    let named = surely_named(transcript, clause)?;
     let Some((story, others)) = named.split_first() else {
-        let all = bulleted(&contents(transcript)?.stories());
-        return Ok(match &*clause.subject {
-            "" => format!("Name one of these stories, by its number or its subject:{all}"),
-            subject => format!("No story in the paper is about {subject}. {}", search(transcript, subject)?),
+        return last_resort(transcript, clause).map_err(|action| match action {
+            NextAction::Decline(_) if !clause.is_guess && !clause.subject.is_empty() => {
+                format!("I found nothing in the paper on \"{}\".", clause.subject).into()
+            }
+            action => action,
         });
     };
-    let mut texts = vec![format!("**{}**", story.title), summary(transcript, story)?];
-    // The words may ask for one fact, which the summary need not hold.
-    if clause.is_question && word_count(&clause.subject) > 2 {
-        texts.extend(passage(transcript, &clause.text)?);
-    }
-    texts.extend((!others.is_empty()).then(|| format!("Also:{}", bulleted(others))));
-    Ok(texts.join("\n\n"))
+    let others = if others.is_empty() { String::new() } else { format!("\n\nAlso:{}", bulleted(others)) };
+    Ok(format!("**{}**\n\n{}{others}", story.title, summary(transcript, story)?))
 }
 
 /// A story's summary as it was printed. In Session 1 that is what we wrote ourselves.
@@ -118,25 +137,34 @@ fn passage(transcript: &Transcript, question: &str) -> Step<Option<String>> {
         passages::answering_among(question, &pages, transcript.embedder)
             .map(|(at, text)| (pages[at].0.to_owned(), text))
     };
+    let asked = &terms(question) - &terms(&format!("{EVERYDAY} much many"));
+    let found = found.filter(|(title, text)| share(&asked, &terms(&format!("{title} {text}"))) >= ANSWERED);
     Ok(found.map(|(title, text)| format!("The nearest text is in **{title}**:\n\n> {text}")))
 }
 
 fn why(transcript: &Transcript, clause: &Clause) -> Step<String> {
-    if basic::is_on_offer(transcript) && latest(transcript).is_some() {
+    let named = surely_named(transcript, clause)?;
+    if named.is_empty() && !clause.subject.is_empty() {
+        return last_resort(transcript, clause);
+    } else if basic::is_on_offer(transcript) {
         let interests = basic::interests(transcript).join(", ");
         return Ok(format!(
             "I chose the stories nearest your interests ({interests}), helped by their place in the list."
         ));
     }
-    let named = named(transcript, clause)?;
     let is_asked = |line: &&str| {
-        !line.starts_with("- ") || named.is_empty() || named.iter().any(|(story, _)| line.contains(&story.title))
+        !line.starts_with("- ") || named.is_empty() || named.iter().any(|story| line.contains(&story.title))
     };
     Ok(preview(transcript, "reasons")?.lines().filter(is_asked).collect::<Vec<_>>().join("\n"))
 }
 
 fn past(transcript: &Transcript) -> Step<String> {
-    let is_ours = |id: &str| transcript.earlier_calls.iter().any(|it| it.text().starts_with(&format!("Created {id}")));
+    let is_ours = |id: &str| {
+        transcript
+            .earlier_calls
+            .iter()
+            .any(|call| call.argument("newspaper_id") == id && call.tool == "publish_newspaper")
+    };
     let recent = json!({"query": "", "context_type": "newspapers", "days_back": 14, "limit": 10});
     let papers = rows(r"^(np_\w+) (.*?)(?:, led by|$)", transcript.read("search_context", recent)?);
     let mut answer = Vec::new();
@@ -158,28 +186,6 @@ fn search(transcript: &Transcript, query: &str) -> Step<String> {
         answer = listed("Not in the archive, but on the wire", new);
     }
     Ok(answer.unwrap_or(format!("I found nothing on \"{query}\".")))
-}
-
-/// Counted from the request, which is all that a model sees. Each earlier request was a beginning of this one.
-fn cost(transcript: &Transcript, info: &ModelInfo) -> String {
-    let mut context: u32 = transcript.request.tools.iter().map(count_tool).sum();
-    let mut usage = Usage::default();
-    for message in &transcript.request.messages {
-        let tokens = count_message(message);
-        if message.role == Role::Assistant {
-            usage = Usage { input: usage.input.saturating_add(context), output: usage.output + tokens, ..usage };
-        }
-        context += tokens;
-    }
-    let price = info.price.as_ref().zip(info.priced_as.as_ref());
-    let price = price.map(|(price, model)| format!(", which would cost about ${:.4} on {model}", price.of(&usage)));
-    format!(
-        "My context holds {} tokens. Going by it, my earlier requests sent about {} in all{}. Nothing is charged. \
-         I can't see sampling or sub-agents: the meter counts those too.",
-        thousands(context),
-        thousands(usage.input),
-        price.unwrap_or_default()
-    )
 }
 
 /// If the host asks for it, the conversation in short: what was asked and answered, and the paper that it was about.

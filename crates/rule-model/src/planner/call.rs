@@ -13,7 +13,10 @@ pub type PlannedCall = (&'static str, Value);
 /// A call that has been made. A summary lists these as JSON.
 #[derive(Clone, serde::Deserialize)]
 pub struct Call {
+    /// The tool's usual name, and the name that it was called by.
     pub tool: String,
+    #[serde(skip)]
+    pub name: String,
     pub arguments: Value,
     pub result: Result<String, String>,
     /// The result's structured content, if that is a judgement of a draft.
@@ -32,7 +35,15 @@ impl Call {
         let verdict = result.read();
         let result = result.tool_outcome().map(String::from).map_err(String::from);
         let arguments = call.arguments.parse().ok()?;
-        Some(Self { tool: call.name.clone(), arguments, result, verdict, read_back: None, next_page: None })
+        Some(Self {
+            tool: call.name.clone(),
+            name: String::new(),
+            arguments,
+            result,
+            verdict,
+            read_back: None,
+            next_page: None,
+        })
     }
 
     /// What stands in the result's place: all of it, a preview, a sub-agent's report, or nothing.
@@ -49,7 +60,7 @@ impl Call {
 
     /// The same, for a call that the task can't do without.
     pub fn required(&self) -> Result<&str, String> {
-        let stopped = |error| format!("I stopped, because `{}` failed: {error}", self.tool);
+        let stopped = |error| format!("I stopped, because `{}` failed: {error}", self.name);
         self.result.as_ref().map(|_| self.text()).map_err(stopped)
     }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::router::{Intent, Router};
 use super::slots::{find, rows};
-use super::transcript::{Step, Transcript};
+use super::transcript::{NextAction, Step, Transcript};
 
 /// The tools that show which of the three is being played.
 pub const TOOLS: [&str; 3] = ["rank_issues", "analyze_issues", "ask_user"];
@@ -26,11 +26,11 @@ pub fn route(transcript: &Transcript) -> Option<Step<String>> {
     } else if transcript.sees("analyze_issues") && about_issues() {
         Some(prioritise(transcript))
     } else if transcript.sees("ask_user") {
-        Some(Ok(
+        Some(Err(NextAction::Decline(
             "I am the built-in editor: rules, not a language model, so I can't answer that. Say \"Prioritize work on \
             my project\" or \"Triage 30 issues of owner/repo\", or connect a real model with `/model`."
                 .into(),
-        ))
+        )))
     } else if transcript.sees("chat") && !tools.iter().any(takes_id) && (own_tools.count() == 1 || about_issues()) {
         Some(transcript.read("chat", json!({"message": transcript.task})).map(String::from))
     } else {

@@ -207,7 +207,7 @@ impl<'a> Draft<'a> {
 
 /// The ID of the draft that this call starts.
 pub fn create(transcript: &Transcript, (tool, arguments): PlannedCall) -> Step<String> {
-    Ok(draft_id_in(transcript.read(tool, arguments)?).ok_or(format!("`{tool}` gave me no newspaper ID."))?)
+    Ok(draft_id_in(transcript.read(tool, arguments)?).ok_or("I was given no newspaper ID.")?)
 }
 
 pub fn has_begun(transcript: &Transcript) -> bool {

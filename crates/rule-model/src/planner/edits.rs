@@ -1,5 +1,6 @@
 //! Changes the paper as the user asks. A published paper never changes, so an edit starts a revised copy, sets its
-//! sections with the tools that made the first, and publishes that. An edit that can't be made changes nothing.
+//! sections with the tools that made the first, and publishes that. An edit that can't be made changes nothing,
+//! and one that rests on a guess, about the request or about a story, is shown first and waits for a yes.
 
 use copydesk_paper::{MAX_STORIES, SummaryDepth};
 use copydesk_platform::text::{count, label};
@@ -10,7 +11,7 @@ use super::paper::{contents, latest, named};
 use super::plan::Plan;
 use super::router::{Clause, Intent, Router};
 use super::slots::{Phrase, amount, is_one_of, list, unique};
-use super::stories::{ListedStory, about, allowed, bulleted, described, discover};
+use super::stories::{Evidence, Fit, ListedStory, about, allowed, described, discover, on_topics};
 use super::transcript::{Step, Transcript, say};
 
 /// How much nearer than the next a story must be, to be "the" story about something.
@@ -21,9 +22,8 @@ const COUNTS_TOPIC: &str =
 
 /// A request for a paper, when there is one already, as edits to that one.
 pub fn of_plan(plan: &Plan) -> Vec<Clause> {
-    let about =
-        |intent, topic: &String| Clause { intent, text: topic.clone(), subject: topic.clone(), ..Clause::default() };
-    let said = |intent, text| Clause { intent, text, ..Clause::default() };
+    let said = |intent, text| Clause { intent, text, is_guess: !plan.ignored.is_empty(), ..Clause::default() };
+    let about = |intent, topic: &String| Clause { subject: topic.clone(), ..said(intent, topic.clone()) };
     let mut clauses = Vec::from_iter(plan.topic.iter().map(|topic| about(Intent::Only, topic)));
     clauses.extend(plan.without.iter().map(|topic| about(Intent::Remove, topic)));
     clauses.extend(plan.stories.map(|stories| said(Intent::Count, stories.to_string())));
@@ -36,13 +36,22 @@ pub fn make(transcript: &Transcript, clauses: &[Clause]) -> Step<String> {
     transcript.needs(&["add_content_cluster", "preview_newspaper", "create_newspaper", "publish_newspaper"])?;
     let no_spares = || Ok(Vec::new());
     if !has_begun(transcript) {
-        let mut edit = Edit { transcript, draft: contents(transcript)?, title: None, topic: None, without: Vec::new() };
+        let mut edit = Edit {
+            transcript,
+            draft: contents(transcript)?,
+            title: None,
+            topic: None,
+            without: Vec::new(),
+            is_guess: false,
+        };
         let told = clauses.iter().map(|clause| edit.apply(clause)).collect::<Step<Vec<_>>>()?;
-        let Edit { mut draft, title, .. } = edit;
+        let Edit { mut draft, title, is_guess, .. } = edit;
         if draft.stories().is_empty() {
             return say("That would leave no story, so I changed nothing.");
         } else if draft.sections == draft.saved && title.is_none() {
             return say("The paper is like that already, so I changed nothing.");
+        } else if is_guess {
+            transcript.confirm(&told.join("; "))?;
         }
         draft.resize(draft.stories().len(), &no_spares)?;
         transcript.note(format!("Plan: {}.", told.join("; ")));
@@ -62,6 +71,7 @@ struct Edit<'a> {
     /// What any story that fills the paper must, and must not, be about.
     topic: Option<String>,
     without: Vec<String>,
+    is_guess: bool,
 }
 
 impl Edit<'_> {
@@ -72,12 +82,14 @@ impl Edit<'_> {
         let number = text.split([' ', '-']).find_map(amount).or(phrase.matches(r"\bone\b").then_some(1));
         let length = self.draft.stories().len();
         let has_subject = !subject.split(' ').all(Router::is_step);
+        self.is_guess |= clause.is_guess;
         Ok(match clause.intent {
             Intent::Mail => "mail it".into(),
             Intent::Remove => {
                 let is_one = phrase.matches(r"\b(?:the|that)\b.*\b(?:story|one|article|piece|item)\b")
                     && list(subject).len() == 1;
-                let stories = self.in_paper(clause, is_one)?;
+                let named = named(self.transcript, clause)?;
+                let stories = if is_one { self.the_one(named) } else { self.take(named) };
                 if stories.is_empty() {
                     return say(format!("No story in the paper fits \"{text}\", so I changed nothing."));
                 }
@@ -86,79 +98,94 @@ impl Edit<'_> {
                 format!("remove {}", quoted(&stories))
             }
             Intent::Lead => {
-                let story = match self.in_paper(clause, true)?.into_iter().next() {
-                    Some(story) => story,
-                    None if subject.is_empty() => say("Name the story to lead with, by its number or its subject.")?,
-                    None => self.find(subject, 1)?.remove(0),
-                };
+                let mut named = named(self.transcript, clause)?;
+                if named.is_empty() && !subject.is_empty() {
+                    named = self.find(subject)?;
+                }
+                let story =
+                    self.the_one(named).pop().ok_or("Name the story to lead with, by its number or its subject.")?;
                 self.draft.remove(&story.id);
                 self.draft.sections[0].stories.insert(0, story.clone());
                 format!("lead with {}", quoted(&[story]))
             }
-            // "Add it" means a story that another clause named, and not just any.
-            Intent::Add if subject.is_empty() && phrase.matches(r"^\w+ (?:it|that|this|them|those)\b") => {
-                return say("Name the story to add, by its subject.");
-            }
             Intent::Add => {
-                let stories = self.find(subject, number.unwrap_or(1))?;
+                // "Add it" may mean some story, and "add another" means any.
+                self.is_guess |= subject.is_empty() && number <= Some(1) && !phrase.matches(r"\b(?:another|more)\b");
+                let found = self.find(subject)?.into_iter().take(number.unwrap_or(1).max(1)).collect();
+                let stories = self.take(found);
                 stories.iter().for_each(|story| self.draft.push(story.clone()));
                 format!("add {}", quoted(&stories))
             }
-            Intent::Count if has_subject && !phrase.matches(r"\b(?:stor|article|item|piece|about\b|on\b)") => {
-                return say(format!("I'm not sure what \"{text}\" counts, so I changed nothing. Try \"5 stories\"."));
-            }
             Intent::Only | Intent::Count if has_subject && (number.is_none() || phrase.matches(COUNTS_TOPIC)) => {
-                let kept = self.in_paper(clause, false)?;
-                self.draft.sections.iter_mut().for_each(|section| section.stories.retain(|story| kept.contains(story)));
+                let kept = named(self.transcript, clause)?;
+                let is_kept = |story: &ListedStory| kept.iter().any(|(kept, _)| kept == story);
+                self.draft.sections.iter_mut().for_each(|section| section.stories.retain(is_kept));
                 self.topic = Some(subject.clone());
-                format!("only stories about {subject}, {}", self.resize(number.unwrap_or(length))?)
-            }
-            Intent::Only | Intent::Count => {
-                let stories = number.filter(|stories| (1..=MAX_STORIES).contains(stories));
-                self.resize(stories.ok_or(format!("Say how many stories, from 1 to {MAX_STORIES}."))?)?
+                let resized = self.resize(number.unwrap_or(length))?;
+                let fits = on_topics(self.transcript, &self.draft.stories(), &list(subject))?;
+                self.is_guess |= fits.iter().all(|(_, fit)| fit.evidence == Evidence::Guess);
+                format!("keep to stories about {subject}, and {resized}: {}", quoted(&self.draft.stories()))
             }
             Intent::Retitle => {
-                format!("call it \"{}\"", self.title.insert(title(clause).ok_or("Give the new title, in quotes.")?))
+                let title = title(clause).ok_or("Give the new title, in quotes.")?;
+                self.is_guess |= !title.contains(char::is_uppercase) && phrase.clone().take_quoted().is_none();
+                format!("call it \"{}\"", self.title.insert(title))
             }
-            _ if !subject.is_empty() && phrase.matches(r"\b(?:story|one|article)\b") => {
-                return say("I can change the length of the whole paper, but not of one story.");
-            }
-            Intent::Longer => {
-                let depth = if phrase.matches("technical") { SummaryDepth::Technical } else { SummaryDepth::Detailed };
-                self.draft.treat(depth);
-                format!("{} summaries, of about {} words", label(depth), depth.words())
-            }
-            _ if phrase.matches(r"\bsummar") => {
-                self.draft.treat(SummaryDepth::Brief);
-                // The preview doesn't say how long they are now.
-                "brief summaries, the shortest that I write. Any that are brief already stay as they are".into()
-            }
-            _ => {
-                self.draft.treat(SummaryDepth::Brief);
-                let fewer = number.map(|fewer| length.saturating_sub(fewer));
-                let stories = fewer.unwrap_or(if phrase.matches("half|halve") { length / 2 } else { length * 3 / 4 });
-                format!("brief summaries, the shortest that I write, and {}", self.resize(stories.max(1))?)
+            whole_paper => {
+                // These take no subject, so those words were not understood.
+                self.is_guess |= has_subject;
+                self.change_length(whole_paper, &phrase, number)?
             }
         })
     }
 
-    /// The stories that a clause names. If it means one, it must be clear which.
-    fn in_paper(&self, clause: &Clause, is_one: bool) -> Step<Vec<ListedStory>> {
-        let mut near = named(self.transcript, clause)?;
-        if let Some(best) = near.first().map(|(_, nearness)| *nearness).filter(|_| is_one) {
-            near.retain(|(_, nearness)| best - nearness < CLEARLY_NEARER);
+    fn change_length(&mut self, intent: Intent, phrase: &Phrase, number: Option<usize>) -> Step<String> {
+        let length = self.draft.stories().len();
+        let depth = match intent {
+            Intent::Shorter => SummaryDepth::Brief,
+            Intent::Longer if phrase.matches("technical") => SummaryDepth::Technical,
+            Intent::Longer => SummaryDepth::Detailed,
+            _ => {
+                let stories = number.filter(|stories| (1..=MAX_STORIES).contains(stories));
+                return self.resize(stories.ok_or(format!("Say how many stories, from 1 to {MAX_STORIES}."))?);
+            }
+        };
+        self.draft.treat(depth);
+        // The preview doesn't say how long they are now.
+        let told =
+            format!("make every summary {}, of about {} words, unless it is already", label(depth), depth.words());
+        if intent == Intent::Longer || phrase.matches(r"\bsummar") {
+            return Ok(told);
         }
-        let stories: Vec<_> = near.into_iter().map(|(story, _)| story).collect();
-        match is_one && stories.len() > 1 {
-            true => say(format!("Several stories fit, so I changed nothing. Name one:{}", bulleted(&stories))),
-            false => Ok(stories),
-        }
+        let usual = if phrase.matches("half|halve") { length / 2 } else { length * 3 / 4 };
+        Ok(format!("{told}, and {}", self.resize(number.map_or(usual, |fewer| length.saturating_sub(fewer)).max(1))?))
     }
 
-    /// Stories that the paper doesn't hold yet. There is at least one.
-    fn find(&self, topic: &str, wanted: usize) -> Step<Vec<ListedStory>> {
-        let found: Vec<_> =
-            self.spares(Some(topic).filter(|topic| !topic.is_empty()))?.into_iter().take(wanted.max(1)).collect();
+    /// The stories to act on. If meaning alone chose any of them, the edit is a guess.
+    fn take(&mut self, chosen: Vec<(ListedStory, Fit)>) -> Vec<ListedStory> {
+        self.is_guess |= chosen.iter().any(|(_, fit)| fit.evidence == Evidence::Guess);
+        chosen.into_iter().map(|(story, _)| story).collect()
+    }
+
+    /// The best of the stories, which is a guess too if the next is as good.
+    fn the_one(&mut self, mut named: Vec<(ListedStory, Fit)>) -> Vec<ListedStory> {
+        if let [(_, best), (_, next), ..] = named[..] {
+            self.is_guess |= best.evidence == next.evidence && best.nearness - next.nearness < CLEARLY_NEARER;
+        }
+        named.truncate(1);
+        self.take(named)
+    }
+
+    /// Stories that the paper doesn't hold yet, the best first. There is at least one.
+    fn find(&self, topic: &str) -> Step<Vec<(ListedStory, Fit)>> {
+        let spares = self.spares(Some(topic).filter(|topic| !topic.is_empty()))?;
+        let fits = on_topics(self.transcript, &spares, &list(topic))?;
+        let unproven = Fit { evidence: if topic.is_empty() { Evidence::All } else { Evidence::Guess }, nearness: 0.0 };
+        let fitted =
+            |story: ListedStory| fits.iter().find(|(it, _)| *it == story).cloned().unwrap_or((story, unproven));
+        let mut found: Vec<_> = spares.into_iter().map(fitted).collect();
+        // Discovery has read them whole, so its order stands, unless a story has the very words.
+        found.sort_by_key(|(_, fit)| fit.evidence != Evidence::All);
         let about = if topic.is_empty() { String::new() } else { format!(" about {topic}") };
         if found.is_empty() { say(format!("I found no new story{about}, so I changed nothing.")) } else { Ok(found) }
     }
@@ -173,7 +200,7 @@ impl Edit<'_> {
             let placed = clusters.flat_map(|call| call.list("content_ids"));
             let gone = unique(placed.filter(|id| !paper.holds(id)).take(60).map(ListedStory::untitled));
             let texts = described(self.transcript, &gone)?;
-            let titled = |(at, _): (usize, f32)| ListedStory {
+            let titled = |(at, _): (usize, Fit)| ListedStory {
                 title: texts[at].split(" [").next().unwrap_or_default().into(),
                 ..gone[at].clone()
             };

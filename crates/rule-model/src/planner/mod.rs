@@ -27,7 +27,6 @@ pub use stories::draft_id_in;
 pub use transcript::{DONE, NEWSPAPER, READER};
 
 use copydesk_context::{Message, Request};
-use copydesk_llm::ModelInfo;
 use copydesk_memory::Embedder;
 
 use plan::Plan;
@@ -36,16 +35,13 @@ use slots::Phrase;
 use transcript::{Step, Transcript, say, together};
 
 /// The model's reply to this request.
-pub fn next_message(request: &Request, embedder: &Embedder, info: &ModelInfo) -> Message {
+pub fn next_message(request: &Request, embedder: &Embedder) -> Message {
     let transcript = Transcript::of(request, embedder);
-    let reply = transcript.reply(respond(&transcript, info));
-    // Marked, so that `compare --task` doesn't count a refusal as an answer.
-    let refusals = ["I can't do that", "I can't answer that", "session doesn't offer"];
-    Message { is_error: refusals.iter().any(|refusal| reply.text.contains(refusal)), ..reply }
+    transcript.reply(respond(&transcript))
 }
 
 /// Plays whichever agent the tools on offer belong to.
-fn respond(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
+fn respond(transcript: &Transcript) -> Step<String> {
     if let Some(summary) = answers::conversation_summary(transcript) {
         return Ok(summary);
     }
@@ -58,11 +54,11 @@ fn respond(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     if transcript.sees("search_preferences") {
         return reviewer::answer(transcript);
     }
-    chain::route(transcript).unwrap_or_else(|| serve(transcript, info))
+    chain::route(transcript).unwrap_or_else(|| serve(transcript))
 }
 
 /// Does what each clause of the user's message asks, and names those that ask for nothing that it knows.
-fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
+fn serve(transcript: &Transcript) -> Step<String> {
     let assists = assistant::TOOLS.iter().any(|tool| transcript.sees(tool));
     let prints = transcript.sees("add_content_cluster") || basic::is_on_offer(transcript);
     let groups: &[&str] = match (assists, prints) {
@@ -84,7 +80,7 @@ fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     if clauses.is_empty() {
         // A message of polite words alone, such as "thanks", leaves no clause at all.
         let greeting = Clause { intent: Intent::Hello, ..Clause::default() };
-        return answers::answer(transcript, ignored.first().unwrap_or(&greeting), info);
+        return answers::answer(transcript, ignored.first().unwrap_or(&greeting));
     }
     if clauses.iter().any(|clause| clause.intent.edits_paper() || clause.intent.is_errand()) {
         clauses.retain(|clause| clause.intent != Intent::Hello);
@@ -94,32 +90,37 @@ fn serve(transcript: &Transcript, info: &ModelInfo) -> Step<String> {
     let (changes, others): (Vec<_>, Vec<_>) =
         clauses.into_iter().partition(|clause| clause.intent.edits_paper() || edits && clause.intent == Intent::Mail);
     let revision = edits.then(|| edits::make(transcript, &changes));
-    let answers = others.iter().map(|clause| answers::answer(transcript, clause, info));
-    Ok(together(revision.into_iter().chain(answers))? + &ignoring(ignored.iter().map(|clause| &clause.text)))
+    let answers = others.iter().map(|clause| answers::answer(transcript, clause));
+    Err(together(revision.into_iter().chain(answers).chain(ignored.iter().map(|clause| ignoring(&clause.text)))))
 }
 
 fn make_paper(transcript: &Transcript, clause: &Clause) -> Step<String> {
     let is_basic = basic::is_on_offer(transcript) && !transcript.sees("add_content_cluster");
     let is_brief = matches!(clause.intent, Intent::Brief | Intent::Count);
-    if !transcript.offers(if is_basic { "fetch_hn_stories" } else { "add_content_cluster" })? || is_basic && !is_brief {
-        return say("This session doesn't offer the tools for that. `/session 2` does.");
-    }
+    transcript.needs(&[if is_basic && is_brief { "fetch_hn_stories" } else { "add_content_cluster" }])?;
     let topic = Phrase::new(transcript.task).take_quoted().unwrap_or(clause.subject.clone());
     let plan = Plan { is_deep_dive: clause.intent == Intent::DeepDive, ..Plan::read(transcript.task) };
-    let changes = edits::of_plan(&plan);
     // Stories are printed only once, so "a paper about space" after a brief means that paper, changed.
-    let revises = is_brief && plan.listed.is_none() && paper::latest(transcript).is_some();
+    let replaces = plan.listed.is_none() && paper::latest(transcript).is_some();
+    let changes = if replaces && is_brief { edits::of_plan(&plan) } else { Vec::new() };
     let ending = match clause.intent {
-        Intent::Follow => return workflows::follow(transcript, &topic),
         Intent::Research => return workflows::research(transcript, &topic),
-        _ if revises && changes.is_empty() && !plan.ignored.is_empty() => say("I changed nothing."),
-        _ if is_basic => basic::make(transcript, &plan),
-        _ if revises && !changes.is_empty() => edits::make(transcript, &changes),
-        _ => workflows::make(transcript, &plan),
+        _ if !changes.is_empty() && !is_basic => edits::make(transcript, &changes),
+        _ if replaces && is_brief && changes.is_empty() && !plan.ignored.is_empty() => say("I changed nothing."),
+        intent => {
+            if replaces && clause.is_guess {
+                transcript.confirm("put this paper aside, and make a new one")?;
+            }
+            match intent {
+                Intent::Follow => return workflows::follow(transcript, &topic),
+                _ if is_basic => basic::make(transcript, &plan),
+                _ => workflows::make(transcript, &plan),
+            }
+        }
     };
-    Ok(together([ending])? + &ignoring(&plan.ignored))
+    Err(together([ending].into_iter().chain(plan.ignored.iter().map(|part| ignoring(part)))))
 }
 
-fn ignoring<'a>(parts: impl IntoIterator<Item = &'a String>) -> String {
-    parts.into_iter().map(|part| format!("\n\nI ignored \"{part}\": my rules don't cover it.")).collect()
+fn ignoring(part: &str) -> Step<String> {
+    Ok(format!("I ignored \"{part}\": my rules don't cover it."))
 }

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::plan::Sections;
 use super::router::Clause;
 use super::slots::{amount, find, list, ordinal};
-use super::stories::{ListedStory, draft_id_in, headlines, on_topics};
+use super::stories::{Evidence, Fit, ListedStory, draft_id_in, headlines, on_topics};
 use super::transcript::{NEWSPAPER, Step, Transcript};
 
 const PUBLISH: [&str; 2] = ["publish_newspaper", "send_newspaper_email"];
@@ -48,12 +48,13 @@ pub fn contents<'a>(transcript: &'a Transcript) -> Step<Draft<'a>> {
 }
 
 /// The stories that a clause names by their place or by their subject, the likeliest first.
-pub fn named(transcript: &Transcript, clause: &Clause) -> Step<Vec<(ListedStory, f32)>> {
+pub fn named(transcript: &Transcript, clause: &Clause) -> Step<Vec<(ListedStory, Fit)>> {
     let stories = contents(transcript)?.stories();
     if !clause.subject.is_empty() {
         return on_topics(transcript, &stories, &list(&clause.subject));
     }
-    Ok(places(&clause.text, stories.len()).into_iter().filter_map(|at| Some((stories.get(at)?.clone(), 0.0))).collect())
+    let fit = Fit { evidence: Evidence::All, nearness: 0.0 };
+    Ok(places(&clause.text, stories.len()).into_iter().filter_map(|at| Some((stories.get(at)?.clone(), fit))).collect())
 }
 
 /// The places, from 0, that words such as "the third", "story 2" or "the last two" name.

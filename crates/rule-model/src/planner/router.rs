@@ -1,5 +1,6 @@
 //! Intent classification by example. A message is cut into clauses, and each takes the intent of the nearest example in
-//! `intents.toml`, by shared words and by embedding. It abstains when no example is clearly nearest.
+//! `intents.toml`, by shared words and by embedding. It abstains when no example is clearly nearest, and calls
+//! its reading a guess when no example accounts for every word.
 //!
 //! Embeddings are blind to "not" and to questions, so those are checked outright: neither may change anything.
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use copydesk_memory::{Embedder, cosine, is_stop_word, stems};
+use copydesk_news::text::words::listed;
 use copydesk_platform::text::{first_words, one_line, word_count};
 
 use super::slots::{Phrase, QUOTED, amount, bare, is_one_of, ordinal, regex};
@@ -23,6 +25,10 @@ const SHORTLIST: usize = 80;
 /// Past these limits a clause is not read, and so is named as ignored.
 const MAX_WORDS: usize = 60;
 const MAX_CLAUSES: usize = 12;
+
+/// Words that don't tell one request from another.
+const NEUTRAL: &str = "X a an the this that these those it its my me us i you of to in on about from for with some any \
+    story stories paper one something anything";
 
 const POLITE: &str = r"^(?:(?:and|also|then|but|now|please|hey|ok|okay|so|actually|great|nice|thanks|maybe|(?:can|could|would|will) (?:you|we)|(?:can|could|may) i (?:have|get|see)|i (?:need|want|would like) (?:you )?to|i['’]d like (?:you )?to|let['’]s|go ahead and)[,! ]+)+";
 const QUESTION: &str =
@@ -72,6 +78,8 @@ pub struct Clause {
     /// The intent's own words taken away, what is left: a topic, a story or a title.
     pub subject: String,
     pub is_question: bool,
+    /// The intent is only the nearest one, so what it would change must be confirmed.
+    pub is_guess: bool,
     /// An example of the nearest thing that can be done.
     pub nearest: &'static str,
 }
@@ -181,8 +189,11 @@ impl<'a> Router<'a> {
         ranked.retain(|(likeness, intent, _)| !is_question || !intent.changes_something() || *likeness >= SURE);
         let Some(&(likeness, intent, example)) = ranked.first() else { return Clause::default() };
         // A count or a topic is also a slot of a brief, so these are no rivals: each leads to the same paper.
-        let alike = |other| [intent, other].iter().all(|it| [Intent::Brief, Intent::Count, Intent::Only].contains(it));
-        let rival = ranked.iter().find(|(_, other, _)| *other != intent && !alike(*other)).map_or(0.0, |rival| rival.0);
+        let alike = |other| {
+            other == intent
+                || [intent, other].iter().all(|it| [Intent::Brief, Intent::Count, Intent::Only].contains(it))
+        };
+        let rival = ranked.iter().find(|(_, other, _)| !alike(*other)).map_or(0.0, |rival| rival.0);
         let opening = shape.split(' ').next();
         let opens_alike =
             self.examples.iter().any(|(own, example)| *own == intent && example.split(' ').next() == opening);
@@ -196,11 +207,23 @@ impl<'a> Router<'a> {
         let understood = if is_clear { intent } else { Intent::Unknown };
         Clause {
             intent: if intent.changes_something() && (negated || is_question) { Intent::Leave } else { understood },
+            is_guess: likeness < 1.0 && !self.accounts_for(&shape, alike),
             subject: self.subject(text, intent, example),
             nearest: nearest.map_or("", |(_, example)| example),
             text: text.into(),
             is_question,
         }
+    }
+
+    /// Whether an intent's example has just the telling words of a clause, or only that intent's examples have them all.
+    fn accounts_for(&self, shape: &str, is_intent: impl Fn(Intent) -> bool) -> bool {
+        fn telling(text: &str) -> BTreeSet<&str> {
+            text.split(' ').filter(|word| !listed(NEUTRAL, word)).collect()
+        }
+        let said = telling(shape);
+        let examples = self.examples.iter().map(|(intent, example)| (is_intent(*intent), telling(example)));
+        let holders: Vec<_> = examples.filter(|(_, words)| !said.is_empty() && said.is_subset(words)).collect();
+        holders.iter().any(|(is_own, words)| *is_own && (*words == said || holders.iter().all(|(is_own, _)| *is_own)))
     }
 
     /// A clause as the examples are written: X for a quotation, a name or words that no example has, N for a number.

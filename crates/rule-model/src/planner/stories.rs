@@ -1,6 +1,8 @@
 //! Reads stories out of tool results, as a model would have to, and finds those that a few words mean.
 
-use copydesk_memory::Embedder;
+use std::cmp::Ordering;
+
+use copydesk_memory::{Embedder, is_stop_word};
 use copydesk_news::ranking::{StoryFeatures, Topic};
 use copydesk_news::text::words::{share, terms};
 use copydesk_paper::Story;
@@ -15,6 +17,24 @@ pub struct ListedStory {
     pub id: String,
     pub title: String,
     pub is_long: bool,
+}
+
+/// How well a story fits the words that name it. Embeddings find a nearest story for any words, so they prove nothing.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Fit {
+    pub evidence: Evidence,
+    pub nearness: f32,
+}
+
+/// How many of those words the story's headline, tags or opening has.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Evidence {
+    Guess,
+    /// At least half of a plain name, such as "tidal power".
+    Most,
+    /// They name its general subject, such as "sport".
+    Subject,
+    All,
 }
 
 impl ListedStory {
@@ -64,11 +84,11 @@ pub fn described(transcript: &Transcript, stories: &[ListedStory]) -> Step<Vec<S
     Ok(stories.iter().map(describe).collect())
 }
 
-/// Those of the stories that are about any of the topics, each topic's nearest first, with how near each is.
-pub fn on_topics(transcript: &Transcript, stories: &[ListedStory], topics: &[String]) -> Step<Vec<(ListedStory, f32)>> {
+/// Those of the stories that are about any of the topics, each topic's best first.
+pub fn on_topics(transcript: &Transcript, stories: &[ListedStory], topics: &[String]) -> Step<Vec<(ListedStory, Fit)>> {
     let texts = if topics.is_empty() { Vec::new() } else { described(transcript, stories)? };
     let near = topics.iter().flat_map(|topic| about(topic, &texts, transcript.embedder));
-    Ok(near.map(|(at, nearness)| (stories[at].clone(), nearness)).collect())
+    Ok(near.map(|(at, fit)| (stories[at].clone(), fit)).collect())
 }
 
 /// The stories that are about none of these topics.
@@ -77,10 +97,11 @@ pub fn allowed(transcript: &Transcript, stories: Vec<ListedStory>, without: &[St
     Ok(stories.into_iter().filter(|story| unwanted.iter().all(|(other, _)| other != story)).collect())
 }
 
-/// The places of the texts that are about `topic`, the nearest first, each with how near it is.
+/// The places of the texts that are about `topic`, the best first.
 /// A text's first line is its headline, and a user may name a story by any words of that.
-pub fn about(topic: &str, texts: &[String], embedder: &Embedder) -> Vec<(usize, f32)> {
+pub fn about(topic: &str, texts: &[String], embedder: &Embedder) -> Vec<(usize, Fit)> {
     let wanted = terms(topic);
+    let is_name = !topic.split(' ').any(is_stop_word);
     let topic = Topic::new(embedder, topic);
     let story = |text: &String| {
         let (title, text) = text.split_once('\n').unwrap_or((text, ""));
@@ -89,12 +110,19 @@ pub fn about(topic: &str, texts: &[String], embedder: &Embedder) -> Vec<(usize, 
     let stories: Vec<_> = texts.iter().map(story).collect();
     // One batch fills the embedder's cache more quickly than a call for each.
     embedder.embed(&stories.iter().map(Story::lead).collect::<Vec<_>>());
-    let nearness = |(at, story): (usize, &Story)| {
+    let fit = |(at, story): (usize, &Story)| {
         let features = StoryFeatures::of(story, embedder);
-        let words = share(&wanted, &terms(&story.title));
-        (words == 1.0 || topic.matches(&features)).then(|| (at, topic.similarity(&features) + words / 2.0))
+        let in_title = share(&wanted, &terms(&story.title));
+        let evidence = match share(&wanted, &terms(&story.lead())) {
+            1.0 => Evidence::All,
+            _ if features.subject().is_some_and(|subject| terms(subject) == wanted) => Evidence::Subject,
+            0.5.. if is_name => Evidence::Most,
+            _ => Evidence::Guess,
+        };
+        let nearness = topic.similarity(&features) + in_title / 2.0;
+        (in_title == 1.0 || topic.matches(&features)).then_some((at, Fit { evidence, nearness }))
     };
-    let mut near: Vec<_> = stories.iter().enumerate().filter_map(nearness).collect();
-    near.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut near: Vec<_> = stories.iter().enumerate().filter_map(fit).collect();
+    near.sort_by(|a, b| b.1.partial_cmp(&a.1).unwrap_or(Ordering::Equal));
     near
 }

@@ -15,11 +15,15 @@ use copydesk_platform::text::word_count;
 use serde_json::{Value, json};
 
 use super::call::{Call, PlannedCall, join_pages, without_nulls};
-use super::slots::unique;
+use super::slots::{find, unique};
 use super::tools::usual_names;
 
 /// After a question of ours, a message of more words than this is a new task.
 const LONGEST_ANSWER: usize = 15;
+/// How a request for confirmation ends. Any reply but a plain yes or no is a new task.
+const CONFIRM: &str = "Say yes or no.";
+const YES: &str = r"^(y|yes|yeah|yep|sure|ok|okay|do it|go ahead)(?:,? please)?\W*$";
+const NO: &str = r"^(n|no|nope)(?:,? thanks)?\W*$";
 /// How often one call is made before its result is given up as never visible.
 const MAX_TRIES: usize = 3;
 
@@ -35,7 +39,9 @@ pub type Step<T> = Result<T, NextAction>;
 pub enum NextAction {
     Call(Vec<PlannedCall>),
     Say(String),
-    /// The question must end in a question mark.
+    /// Says that the task is beyond it, which `compare --task` doesn't count as an answer.
+    Decline(String),
+    /// The question must end in a question mark, or in [`CONFIRM`].
     Ask(String),
     /// The reviewer's answer.
     Judge(Verdict),
@@ -53,16 +59,27 @@ pub fn say<T>(text: impl Into<String>) -> Step<T> {
 }
 
 /// Runs workflows side by side, and joins their answers. Their calls share a turn, and one that gives up stops no other.
-pub fn together(workflows: impl IntoIterator<Item = Step<String>>) -> Step<String> {
-    let (mut answers, mut calls) = (Vec::new(), Vec::new());
+pub fn together(workflows: impl IntoIterator<Item = Step<String>>) -> NextAction {
+    let (mut answers, mut questions, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+    let mut ending: fn(String) -> NextAction = NextAction::Say;
     for workflow in workflows {
-        match workflow {
-            Ok(text) | Err(NextAction::Say(text) | NextAction::Ask(text)) => answers.push(text),
-            Err(NextAction::Call(more)) => calls.extend(more),
-            Err(other) => return Err(other),
+        match workflow.map_or_else(|action| action, NextAction::Say) {
+            NextAction::Say(text) => answers.push(text),
+            NextAction::Decline(text) => {
+                answers.push(text);
+                ending = NextAction::Decline;
+            }
+            NextAction::Ask(text) => questions.push(text),
+            NextAction::Call(more) => calls.extend(more),
+            verdict @ NextAction::Judge(_) => return verdict,
         }
     }
-    if calls.is_empty() { Ok(unique(answers).join("\n\n")) } else { Err(NextAction::Call(unique(calls))) }
+    let ending = if questions.is_empty() { ending } else { NextAction::Ask };
+    if calls.is_empty() {
+        ending(unique([answers, questions].concat()).join("\n\n"))
+    } else {
+        NextAction::Call(unique(calls))
+    }
 }
 
 /// One request, as the planner reads it. Its calls go by their tools' usual names.
@@ -93,8 +110,10 @@ impl<'a> Transcript<'a> {
         let is_summary = |message: &Message| compact::summary_in(message).is_some();
         let is_answer = |index: usize| {
             let before = messages[..index].iter().rfind(|message| message.role != Role::Resource);
-            before.is_some_and(|message| message.role == Role::Assistant && message.text.ends_with('?'))
-                && word_count(&messages[index].text) <= LONGEST_ANSWER
+            let (asked, said) =
+                (before.filter(|it| it.role == Role::Assistant).map_or("", |it| &it.text), &messages[index].text);
+            asked.ends_with('?') && word_count(said) <= LONGEST_ANSWER
+                || asked.ends_with(CONFIRM) && find(YES, said).or(find(NO, said)).is_some()
         };
         let is_task = |at: &usize| messages[*at].role == Role::User && !is_summary(&messages[*at]) && !is_answer(*at);
         let start = (0..messages.len()).rfind(is_task).unwrap_or(messages.len());
@@ -120,6 +139,7 @@ impl<'a> Transcript<'a> {
         join_pages(&mut calls);
         let tools = usual_names(&request.tools);
         for call in earlier_calls.iter_mut().chain(&mut calls) {
+            call.name.clone_from(&call.tool);
             if let Some((usual, _)) = tools.iter().find(|(_, offered)| *offered == call.tool) {
                 call.tool = usual.to_string();
             }
@@ -162,8 +182,18 @@ impl<'a> Transcript<'a> {
     /// Stops unless all these tools can be called, so that no job is left half done.
     pub fn needs(&self, tools: &[&str]) -> Step<()> {
         self.find(tools.iter().copied())?;
-        let missing = tools.iter().find(|tool| !self.sees(tool));
-        missing.map_or(Ok(()), |tool| say(format!("I can't: this session doesn't offer the tool `{tool}`.")))
+        // The missing tool goes unnamed: no model could know of a tool that it is not shown.
+        let refusal = || NextAction::Decline("I can't do that with this session's tools.".into());
+        tools.iter().all(|tool| self.sees(tool)).then_some(()).ok_or_else(refusal)
+    }
+
+    /// Shows what it would do on a guess, and stops until the user says yes.
+    pub fn confirm(&self, plan: &str) -> Step<()> {
+        match self.answers.last() {
+            Some((answer, _)) if find(YES, answer).is_some() => Ok(()),
+            Some(_) => say("Understood: I changed nothing."),
+            None => Err(NextAction::Ask(format!("I'm not sure what you mean. Shall I {plan}? {CONFIRM}"))),
+        }
     }
 
     /// Those of the calls whose tools are on offer.
@@ -202,7 +232,7 @@ impl<'a> Transcript<'a> {
         match call.next_page.clone().unwrap_or((tool, arguments)) {
             _ if call.is_whole() => Ok(call),
             again if self.may_try(&again) => Err(NextAction::Call(vec![again])),
-            _ => say(format!("I stopped, because I am never shown the whole result of `{tool}`.")),
+            _ => say(format!("I stopped, because I am never shown the whole result of `{}`.", call.name)),
         }
     }
 
@@ -241,6 +271,7 @@ impl<'a> Transcript<'a> {
             // After a final "?", such as a headline's, the next message would be taken for an answer.
             Ok(text) | Err(NextAction::Say(text)) if text.ends_with('?') => Message::new(Role::Assistant, text + " "),
             Ok(text) | Err(NextAction::Say(text) | NextAction::Ask(text)) => Message::new(Role::Assistant, text),
+            Err(NextAction::Decline(text)) => Message { is_error: true, ..self.reply(say(text)) },
             Err(NextAction::Judge(verdict)) => {
                 Message { structured: Some(json!(verdict)), ..Message::new(Role::Assistant, verdict.to_string()) }
             }

@@ -81,7 +81,7 @@ fn from_resources(transcript: &Transcript, pattern: &str) -> Option<String> {
 fn ask_the_date(transcript: &Transcript) -> Step<Date> {
     let now = transcript.read("get_current_time", json!({}))?;
     let date = find(r"(\d{4}-\d\d-\d\d)", now).and_then(|date| date.parse().ok());
-    Ok(date.ok_or("`get_current_time` gave me no date to count from.")?)
+    Ok(date.ok_or("I was given no date to count from.")?)
 }
 
 fn query(mut phrase: Phrase) -> Option<String> {

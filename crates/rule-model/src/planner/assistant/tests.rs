@@ -16,7 +16,7 @@ fn request(text: &str, others: &[&str]) -> Request {
 
 /// The first turn's calls as `[name, arguments]`, or else what is said.
 fn first_message(request: &Request) -> Value {
-    let reply = next_message(request, &Embedder::off(), &Default::default());
+    let reply = next_message(request, &Embedder::off());
     let calls = reply.calls.iter().map(|call| json!([call.name, call.arguments.parse::<Value>().unwrap()]));
     if reply.calls.is_empty() { reply.text.into() } else { calls.collect() }
 }
@@ -32,7 +32,7 @@ fn assert_calls(tool: &str, cases: impl IntoIterator<Item = (&'static str, Value
 /// What is said once the first call has this result.
 fn answer(text: &str, result: &str) -> Value {
     let mut request = request(text, &[]);
-    let turn = next_message(&request, &Embedder::off(), &Default::default());
+    let turn = next_message(&request, &Embedder::off());
     let result = Message::result(&turn.calls[0], result);
     request.messages.extend([turn, result]);
     first_message(&request)
@@ -180,7 +180,7 @@ fn a_request_that_is_refused_stops_no_other_and_each_is_answered_in_its_place() 
 fn a_request_about_interests_needs_their_tool_and_is_taken_for_nothing_else() {
     for (text, tool) in [("What are my interests?", "read_interests"), ("Add rowing to my interests", "add_interests")]
     {
-        let refusal = format!("I can't: this session doesn't offer the tool `{tool}`.");
+        let refusal = "I can't do that with this session's tools.";
         assert_eq!(first_message(&request(text, &[])), refusal);
         assert_eq!(first_message(&request(text, &[tool]))[0][0], tool);
     }
