@@ -76,7 +76,7 @@ impl SubAgent {
         {
             bail!("the {} can't reach {name}: {error}", self.name);
         }
-        let conversation = Conversation::new(&self.session_config.system);
+        let conversation = Conversation::new(&self.session_config.system, &span);
         let mut agent =
             Agent { session_config: self.session_config.clone(), toolbox: Toolbox::new(host.clone()), conversation };
         let answer = agent.run_to_goal(message, goal, &model, &span).await;

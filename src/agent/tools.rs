@@ -1,16 +1,10 @@
-//! Tool calling: which MCP tools go into a request, and how one turn's calls are run.
+//! Tool calling: which MCP tools go into a request, and how one call is made.
 
 use anyhow::Result;
-use copydesk_context::{EventKind, Message, Span, Technique, ToolCall};
-use copydesk_llm::log_message;
+use copydesk_context::{EventKind, Message, Span, ToolCall, techniques};
 use copydesk_mcp::{AvailableTool, Host, ToolResult, parse_arguments};
 use copydesk_memory::{Embedder, ToolSearch};
 use copydesk_session::{DisabledTools, SessionConfig};
-use futures::StreamExt;
-use futures::stream::FuturesOrdered;
-
-use super::context_tools;
-use super::conversation::Conversation;
 
 /// An agent's MCP servers, and the tools that the user has switched off.
 #[derive(Clone)]
@@ -42,7 +36,7 @@ impl Toolbox {
             if let Some(name) = session_config.names.get(&tool.tool.to_lowercase()) {
                 tool.spec.name.clone_from(name);
             }
-            if Technique::of_tool(&tool.spec.name).is_some_and(|technique| session_config.context.is_on(technique)) {
+            if techniques::of_tool(&tool.spec.name).is_some_and(|technique| session_config.context.is_on(technique)) {
                 tool.spec.name.insert_str(0, "server_");
             }
             if let Some(description) = session_config.descriptions.get(&tool.tool.to_lowercase()) {
@@ -73,31 +67,6 @@ impl Toolbox {
             None => Ok(()),
         }
     }
-
-    /// Runs one turn. Neighbouring read-only calls run at once; any other call runs alone, in its place.
-    pub async fn run(
-        &self,
-        calls: &[ToolCall],
-        available: &[AvailableTool],
-        span: &Span,
-        conversation: &mut Conversation,
-    ) {
-        let find = |call: &ToolCall| available.iter().find(|tool| tool.spec.name == call.name);
-        let read_only = |call: &ToolCall| find(call).is_some_and(|tool| tool.read_only);
-        for group in calls.chunk_by(|a, b| read_only(a) && read_only(b)) {
-            if let [call] = group
-                && Technique::of_tool(&call.name).is_some_and(|technique| conversation.techniques.is_on(technique))
-            {
-                context_tools::call(call, available, &self.search, conversation, span.child()).await;
-                continue;
-            }
-            let mut running: FuturesOrdered<_> =
-                group.iter().map(|call| call_tool(call, find(call), span.child())).collect();
-            while let Some((message, _)) = running.next().await {
-                conversation.push(message);
-            }
-        }
-    }
 }
 
 /// Makes one call under `span`, and logs it from start to result.
@@ -115,7 +84,7 @@ pub async fn call_tool(call: &ToolCall, tool: Option<&AvailableTool>, span: Span
         (Some(tool), Ok(arguments)) => tool.connection.call(&tool.tool, arguments, &span).await,
     };
     let message = result.to_message(call);
-    let block = log_message(&message, &span).id.clone();
+    let block = span.log_message(&message).id.clone();
     span.emit(EventKind::ToolResult { block, failed: result.failed, artifact: result.artifact.clone() });
     (message, result)
 }

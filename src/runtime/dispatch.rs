@@ -46,9 +46,10 @@ impl Session {
             }
             UserCommand::Compact => {
                 let agent = &mut self.ensure_connected(span).await?.agent;
-                anyhow::ensure!(agent.conversation.has_begun(), "There is no conversation to compact yet.");
-                let (before, after) = agent.compact(&model, span).await?;
-                span.say(format!("Compacted the context from {} to {} tokens.", thousands(before), thousands(after)));
+                let before = agent.conversation.history.tokens();
+                agent.edit_now("compact", &model, span).await.context("The conversation is unchanged")?;
+                let [before, after] = [before, agent.conversation.history.tokens()].map(thousands);
+                span.say(format!("Compacted the conversation from {before} to {after} tokens."));
                 return Ok(());
             }
             UserCommand::Techniques => {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use copydesk_context::{Elicitation, ElicitationResult, Log, NodeKind, Outcome, SpanId, TraceState};
+use copydesk_context::{Caller, Elicitation, ElicitationResult, Log, Message, NodeKind, Outcome, SpanId, TraceState};
 use copydesk_llm::Model;
 use copydesk_mcp::ToolResult;
 use copydesk_paper::{DraftSnapshot, Edition, published};
@@ -114,6 +114,8 @@ pub trait TraceQueries {
     /// What each call of this tool answered, in order.
     fn results_of(&self, tool: &str) -> Vec<&str>;
     fn notes(&self) -> Vec<&str>;
+    /// The messages of the main agent's last request, and its reply.
+    fn messages(&self) -> Vec<Message>;
 }
 
 impl TraceQueries for TraceState {
@@ -132,6 +134,12 @@ impl TraceQueries for TraceState {
     fn results_of(&self, tool: &str) -> Vec<&str> {
         let calls = self.nodes.iter().filter_map(|node| node.tool_use()).filter(|call| call.tool == tool);
         calls.filter_map(|call| Some(call.result.as_ref()?.text())).collect()
+    }
+
+    fn messages(&self) -> Vec<Message> {
+        let last = self.model_calls().rfind(|call| call.caller == Caller::Agent).unwrap();
+        let blocks = last.blocks.iter().chain(last.reply.iter().map(|(reply, _)| reply));
+        blocks.filter_map(|block| block.message().cloned()).collect()
     }
 
     fn notes(&self) -> Vec<&str> {

@@ -108,9 +108,9 @@ impl Session {
         let toolbox = Toolbox { host, disabled_tools: self.disabled_tools.clone(), search: self.runtime.tool_search() };
         toolbox.check(&session_config).await?;
 
-        let conversation = match self.trace() {
-            earlier if !earlier.messages().is_empty() => Conversation::resume(&earlier, span),
-            _ => Conversation::new(&self.system_prompt()?),
+        let conversation = match Conversation::resume(span) {
+            Some(resumed) => resumed,
+            None => Conversation::new(&self.system_prompt()?, span),
         };
         Ok(Connected { agent: Agent { session_config, toolbox, conversation }, server_state, models })
     }

@@ -41,10 +41,8 @@ impl Session {
         let answer = with_passages(answer, &passages);
         span.say(&answer);
 
-        let agent = &mut connected.agent;
-        let available = agent.toolbox.enabled_tools(&agent.session_config).await;
         let question = format!("About \"{}\" ({}): {question}", story.title, story.content_id);
-        agent.conversation.add_exchange(&question, &answer, &available, span);
+        connected.agent.conversation.add_exchange(&question, &answer, span);
         Ok(())
     }
 }

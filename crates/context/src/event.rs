@@ -33,6 +33,13 @@ pub struct Event {
     pub kind: EventKind,
 }
 
+impl Event {
+    /// A sub-agent's history is logged under a tool call, and the main agent's under its run, which has no parent.
+    pub(crate) fn is_of_main_history(&self) -> bool {
+        self.parent.is_none()
+    }
+}
+
 /// What happened. An event that opens a span is followed, in that span, by one that closes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -96,7 +103,18 @@ pub enum EventKind {
     /// A line for the chat that comes from the app, not from a model.
     #[serde(rename = "say")]
     AppMessage { text: String },
-    /// The conversation was replaced by these blocks.
+    /// A message joined the actor's history. `technique` is set if that technique's tool wrote it.
+    #[serde(rename = "append")]
+    Appended {
+        block: BlockId,
+        #[serde(rename = "task", default, skip_serializing_if = "std::ops::Not::not")]
+        is_task: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        technique: Option<String>,
+    },
+    /// What a technique keeps for its later turns.
+    Memo { technique: String, memo: Value },
+    /// Before format 3, the conversation was replaced by these blocks.
     #[serde(rename = "compacted")]
     ConversationReplaced {
         #[serde(flatten)]
@@ -284,6 +302,8 @@ impl EventKind {
             self,
             Self::Unknown
                 | Self::Closed
+                | Self::Appended { .. }
+                | Self::Memo { .. }
                 | Self::Assessment { .. }
                 | Self::Block(_)
                 | Self::Thinking { .. }

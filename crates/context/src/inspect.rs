@@ -89,7 +89,7 @@ impl TraceState {
             0 => "It breaks no prompt cache.".into(),
             broken => format!("It breaks the prompt cache: {} tokens must be read afresh, once.", thousands(broken)),
         });
-        let balance = self.balances.iter().find(|(technique, _)| *technique == edit.technique);
+        let balance = self.balances.iter().find(|(technique, _)| *technique == edit.technique.as_str());
         summary.extend(balance.filter(|_| &*node.actor == MAIN_AGENT).map(|(technique, balance)| {
             format!("In input tokens so far, its extra calls included, +{technique} {}.", balance.in_words())
         }));

@@ -3,6 +3,7 @@
 
 mod artifact;
 pub mod audit;
+mod balance;
 mod block_list;
 mod cache_use;
 mod comparison;
@@ -11,6 +12,7 @@ mod dollars;
 mod edit;
 mod elicitation;
 mod event;
+mod history;
 pub mod import;
 mod inspect;
 mod job;
@@ -22,7 +24,6 @@ mod prompt_cache;
 mod spending;
 mod state;
 mod table;
-mod technique;
 pub mod techniques;
 #[cfg(test)]
 mod tests;
@@ -33,16 +34,17 @@ pub mod trace_file;
 mod usage;
 
 pub use artifact::Artifact;
+pub use balance::{Balance, Balances};
 pub use block_list::BlockList;
 pub use cache_use::CacheUse;
 pub use comparison::{cache_figures, caveats, figures, findings, spent_by};
-pub use counted::block_id;
-pub use edit::{Balance, Balances, ContextEdit, Saving};
+pub use edit::{ContextEdit, Saving};
 pub use elicitation::{Elicitation, ElicitationResult, Field, FieldKind};
 pub use event::{
     Block, BlockContent, BlockIds, Breakpoint, CallUsage, Caller, Event, EventKind, Imported, MAIN_AGENT, Outcome, Run,
     SpanId, UsageSource,
 };
+pub use history::{Entry, History};
 pub use inspect::{Inspection, InspectorSection, RepeatedMessages};
 pub use job::{Job, missing_approval};
 pub use log::{Log, Span, SubTraceImporter};
@@ -53,7 +55,6 @@ pub use prompt_cache::PromptCache;
 pub use spending::{Budget, Reservation, Spending};
 pub use state::{ChatLine, Speaker, TraceState};
 pub use table::Table;
-pub use technique::{READ_TOOL, SEARCH_TOOL, Technique};
 pub use tokens::{count_message, count_text, count_tool};
 pub use tool_name::without_server;
 pub use tool_schema::plain_schema;

@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use crate::counted::block_id;
 use crate::event::{Block, BlockId, BlockIds, Caller, ConversationKey, Event, EventKind, SpanId};
+use crate::message::{Message, ToolSpec};
 use crate::spending::{Budget, Spending};
 
 type Sink = Box<dyn FnMut(&Event) + Send>;
@@ -170,6 +172,23 @@ impl Span {
         let mut state = shared.state.lock();
         let at = state.resumed_at + shared.began.elapsed().as_millis() as u64;
         state.push(Event { at, actor: self.actor.clone(), span: self.id, parent: self.parent, kind });
+    }
+
+    /// Counts a message and logs it as a block, unless the log has it already.
+    pub fn log_message(&self, message: &Message) -> Arc<Block> {
+        self.log_once(&block_id(message), || Block::of_message(message.clone()))
+    }
+
+    pub fn log_tools(&self, tools: &[ToolSpec]) -> Arc<Block> {
+        self.log_once(&block_id(tools), || Block::of_tools(tools))
+    }
+
+    fn log_once(&self, id: &str, count: impl FnOnce() -> Arc<Block>) -> Arc<Block> {
+        self.log.block(id).unwrap_or_else(|| {
+            let block = count();
+            self.emit(EventKind::Block(block.clone()));
+            block
+        })
     }
 
     /// Adds a remark to the trace.

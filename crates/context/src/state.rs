@@ -5,17 +5,17 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::artifact::Artifact;
+use crate::balance::Balances;
 use crate::block_list::BlockList;
-use crate::edit::{Balances, ContextEdit};
+use crate::edit::ContextEdit;
 use crate::event::{
     Block, BlockId, BlockIds, CallUsage, Caller, ConversationKey, Event, EventKind, Imported, MAIN_AGENT, Outcome, Run,
     SpanId,
 };
-use crate::message::Message;
 use crate::node::{ModelCall, Node, NodeKind, NodeStatus, ToolUse};
 use crate::prompt_cache::PromptCache;
-use crate::technique::Technique;
-use crate::usage::UsageTotals;
+use crate::techniques;
+use crate::usage::{TokenBreakdown, UsageTotals};
 
 /// Everything that the panes, reports and exports show, as of the last event applied.
 #[derive(Clone, Debug, Default)]
@@ -33,8 +33,10 @@ pub struct TraceState {
     pub run: Option<(Run, Option<Outcome>)>,
     /// The node that the latest step touched.
     pub latest: Option<usize>,
-    /// The main agent's conversation, from which it can be resumed.
-    conversation: BlockList,
+    /// What the main agent is shown at each position of its history.
+    view: Vec<Option<Arc<Block>>>,
+    /// The user's latest message is in no request yet.
+    has_unsent_task: bool,
     /// Each conversation's latest list of blocks, and the node of its latest request.
     last_lists: HashMap<ConversationKey, BlockList>,
     last_requests: HashMap<ConversationKey, usize>,
@@ -136,16 +138,14 @@ impl TraceState {
             EventKind::AppMessage { text } => self.add_chat_line(Speaker::App, text),
             EventKind::Assessment { assessment } => self.assessment = Some(assessment.clone()),
             EventKind::ContextEdited(edit) => self.edit(event, edit),
-            EventKind::Closed | EventKind::Unknown => {}
-            EventKind::ConversationReplaced { blocks } => {
-                self.conversation = self.expand((event.actor.clone(), Caller::Agent), blocks);
-                let after = self.conversation.tokens();
-                if after.total() < self.totals.context.total() {
-                    self.balances.forget_messages();
-                }
-                self.totals.compacted += self.totals.context.total().saturating_sub(after.total());
-                self.totals.context = after;
+            EventKind::Appended { block, is_task, .. } if event.is_of_main_history() => {
+                self.view.push(self.blocks.get(block).cloned());
+                self.has_unsent_task |= is_task;
             }
+            EventKind::ConversationReplaced { blocks } => {
+                self.totals.context = self.expand((event.actor.clone(), Caller::Agent), blocks).tokens();
+            }
+            EventKind::Appended { .. } | EventKind::Memo { .. } | EventKind::Closed | EventKind::Unknown => {}
         }
     }
 
@@ -174,32 +174,27 @@ impl TraceState {
         self.nodes.get(*self.by_span.get(&span)?)
     }
 
-    /// The main agent's messages so far. A result that was cleared or offloaded is whole again.
-    pub fn messages(&self) -> Vec<Message> {
-        let mut originals: HashMap<&BlockId, &Arc<Block>> = HashMap::new();
-        for node in self.nodes.iter().filter(|node| &*node.actor == MAIN_AGENT) {
-            let NodeKind::Edit(edit) = &node.kind else { continue };
-            for (went, came) in edit.went.iter().zip(&edit.came) {
-                if matches!(edit.technique, Technique::Clear | Technique::Offload) && came.tokens < went.tokens {
-                    let original = originals.get(&went.id).copied().unwrap_or(went);
-                    // Where call IDs repeat, one marker may stand for several results. It then stays a marker.
-                    let known = originals.entry(&came.id).or_insert(original);
-                    *known = if known.id == original.id { original } else { came };
-                }
+    fn edit(&mut self, event: &Event, edit: &ContextEdit<BlockId>) {
+        if event.is_of_main_history() {
+            self.balances.add_edit(edit);
+            for (index, id) in &edit.replaced {
+                let block = id.as_ref().and_then(|id| self.blocks.get(id)).cloned();
+                self.view.get_mut(*index).into_iter().for_each(|shown| *shown = block.clone());
+            }
+            if !edit.replaced.is_empty() {
+                self.measure_view();
             }
         }
-        let whole = self.conversation.iter().map(|block| originals.get(&block.id).copied().unwrap_or(block));
-        whole.filter_map(|block| Some(Message { joined: false, ..block.message()?.clone() })).collect()
+        let blocks = |ids: &[BlockId]| ids.iter().filter_map(|id| self.blocks.get(id).cloned()).collect();
+        let ContextEdit { technique, what, kind, went, came, replaced, saving } = edit.clone();
+        let edit = ContextEdit { technique, what, kind, went: blocks(&went), came: blocks(&came), replaced, saving };
+        self.add(event, Some(event.span), NodeStatus::Done, NodeKind::Edit(edit));
     }
 
-    fn edit(&mut self, event: &Event, edit: &ContextEdit<BlockId>) {
-        if self.is_by_main_agent(event) {
-            self.balances.add_edit(edit);
-        }
-        let blocks = |ids: &[BlockId]| ids.iter().filter_map(|id| self.blocks.get(id).cloned()).collect();
-        let ContextEdit { technique, what, went, came, saving } = edit.clone();
-        let edit = ContextEdit { technique, what, went: blocks(&went), came: blocks(&came), saving };
-        self.add(event, Some(event.span), NodeStatus::Done, NodeKind::Edit(edit));
+    /// The context has changed, and no request shows that yet.
+    fn measure_view(&mut self) {
+        self.totals.context = TokenBreakdown { tools: self.totals.context.tools, ..TokenBreakdown::default() };
+        self.view.iter().flatten().for_each(|block| self.totals.context.add(block));
     }
 
     fn request(&mut self, event: &Event, caller: Caller, model: &str, window: Option<u32>, ids: &BlockIds) {
@@ -209,7 +204,7 @@ impl TraceState {
         let is_same_conversation = |node: &Node| match caller {
             Caller::Agent => true,
             Caller::Sampling => false,
-            Caller::SubAgent if Technique::of_actor(&event.actor).is_some() => false,
+            Caller::SubAgent if techniques::named(&event.actor).is_ok() => false,
             // In a later tool call, a sub-agent may either go on or start afresh.
             Caller::SubAgent => {
                 node.parent == parent || node.model_call().is_some_and(|call| blocks.continues(&call.blocks))
@@ -220,7 +215,7 @@ impl TraceState {
         if caller == Caller::Agent {
             self.totals.window = window;
             self.totals.context = blocks.tokens();
-            self.conversation = blocks.clone();
+            self.has_unsent_task = false;
         }
         let call = ModelCall {
             caller,
@@ -250,7 +245,7 @@ impl TraceState {
             // A technique that works for a sub-agent is nested deeper than the run, and has no balance.
             let parent = event.parent.and_then(|span| self.node(span));
             let technique =
-                Technique::of_actor(&event.actor).filter(|_| parent.is_some_and(|run| run.parent.is_none()));
+                techniques::named(&event.actor).ok().filter(|_| parent.is_some_and(|run| run.parent.is_none()));
             technique.into_iter().for_each(|technique| self.balances.add_other_call(technique, call_usage.usage));
             return;
         }
@@ -265,7 +260,6 @@ impl TraceState {
         if block.message().is_some_and(|message| !message.calls.is_empty()) {
             self.totals.context.add(&block);
         }
-        self.conversation.push(block);
     }
 
     fn result(&mut self, event: &Event, block: &BlockId, failed: bool, artifact: Option<&Artifact>) {
@@ -279,7 +273,6 @@ impl TraceState {
             let tool = self.node(event.span).and_then(Node::tool_use).map(|tool| tool.tool.clone());
             self.balances.add_result(&tool.unwrap_or_default(), block.tokens);
             self.totals.context.add(&block);
-            self.conversation.push(block);
         }
         self.artifact = artifact.cloned().or(self.artifact.take());
     }
@@ -291,6 +284,9 @@ impl TraceState {
         for node in self.nodes[start..].iter_mut().filter(|node| node.status == NodeStatus::Running) {
             node.status = NodeStatus::Failed;
             node.ended = Some(event.at);
+        }
+        if std::mem::take(&mut self.has_unsent_task) {
+            self.measure_view();
         }
         match outcome {
             Outcome::Done => {}

@@ -129,8 +129,6 @@ pub struct UsageTotals {
     /// A third-party server was called. Whatever model it uses itself is not in these figures.
     pub unmetered: bool,
     pub window: Option<u32>,
-    /// Tokens that compacting took out of the context.
-    pub compacted: u32,
     /// Milliseconds spent in runs.
     pub elapsed: u64,
 }

@@ -8,7 +8,7 @@ mod providers;
 mod window;
 
 pub use catalog::{Catalog, ModelChoice};
-pub use metered::{MeteredModel, USUAL_OUTPUT, log_message, log_request};
+pub use metered::{MeteredModel, USUAL_OUTPUT};
 pub use model::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback, StreamEvent};
 pub use providers::{check, connect};
 pub use window::WindowedModel;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use copydesk_context::{
-    Block, Budget, CallUsage, Caller, EventKind, MAIN_AGENT, Message, Reply, Request, Reservation, Span, Spending,
-    TokenBreakdown, ToolSpec, Usage, UsageSource, block_id,
+    Budget, CallUsage, Caller, EventKind, MAIN_AGENT, Reply, Request, Reservation, Span, Spending, TokenBreakdown,
+    Usage, UsageSource,
 };
 use copydesk_platform::text::thousands;
 
@@ -42,7 +42,8 @@ impl MeteredModel {
     async fn send(&self, request: &Request, parent: &Span) -> Result<Reply, ModelError> {
         let info = self.model.info();
         let span = parent.child();
-        let blocks = log_request(request, &span);
+        let tools = (!request.tools.is_empty()).then(|| span.log_tools(&request.tools));
+        let blocks: Vec<_> = tools.into_iter().chain(request.messages.iter().map(|it| span.log_message(it))).collect();
         let counted = TokenBreakdown::of(&blocks).total();
         let blocks = blocks.iter().map(|block| block.id.clone()).collect();
         span.emit(EventKind::ModelRequest {
@@ -74,7 +75,7 @@ impl MeteredModel {
             }
         })?;
 
-        let block = log_message(&reply.message, &span);
+        let block = span.log_message(&reply.message);
         let mut usage = reply.usage.unwrap_or(Usage { input: counted, output: block.tokens, ..Usage::default() });
         spending.set_last_cost(&info.name, usage.cost.unwrap_or(0.0));
         usage.cost = usage.cost.or(info.price.as_ref().map(|price| price.of(&usage)));
@@ -135,28 +136,4 @@ impl MeteredModel {
             (None, None) => Budget { dollars: 0.0, tokens: tokens.max(self.cap.less(spending.spent()).tokens) },
         }
     }
-}
-
-/// The request as blocks: the tool list, then each message.
-pub fn log_request(request: &Request, span: &Span) -> Vec<Arc<Block>> {
-    let tools = (!request.tools.is_empty()).then(|| log_tools(&request.tools, span));
-    tools.into_iter().chain(request.messages.iter().map(|message| log_message(message, span))).collect()
-}
-
-/// Counts a message and logs it as a block, unless the log has it already.
-pub fn log_message(message: &Message, span: &Span) -> Arc<Block> {
-    log_once(&block_id(message), span, || Block::of_message(message.clone()))
-}
-
-fn log_tools(tools: &[ToolSpec], span: &Span) -> Arc<Block> {
-    log_once(&block_id(tools), span, || Block::of_tools(tools))
-}
-
-/// Content that is already in the log is neither counted nor logged again.
-fn log_once(id: &str, span: &Span, count: impl FnOnce() -> Arc<Block>) -> Arc<Block> {
-    span.log.block(id).unwrap_or_else(|| {
-        let block = count();
-        span.emit(EventKind::Block(block.clone()));
-        block
-    })
 }

@@ -2,8 +2,7 @@
 //! Rules can't tell what a task needs, so both keep an article's key sentences, and anything else whole.
 
 use copydesk_context::Request;
-use copydesk_context::techniques::compact::{self, Step};
-use copydesk_context::techniques::delegate;
+use copydesk_context::techniques::compact::Step;
 use copydesk_context::techniques::offload::Excerpt;
 use copydesk_memory::Embedder;
 use copydesk_news::extract::blocks::of_markdown;
@@ -15,6 +14,7 @@ use copydesk_platform::text::word_count;
 use serde_json::{Value, json};
 
 use crate::planner::{DONE, NEWSPAPER, READER, draft_id_in};
+use crate::technique_text;
 
 /// A text with this many numbered or bulleted lines is a list.
 const LIST: usize = 3;
@@ -25,9 +25,9 @@ const EARLIER_LINES: usize = 6;
 
 /// The reply, if this is a request of either kind.
 pub fn answer(request: &Request, embedder: &Embedder) -> Option<String> {
-    match delegate::result_in(request) {
+    match technique_text::result_in(request) {
         Some(result) => Some(condensed(result, SummaryDepth::Detailed, embedder)),
-        None => Some(summary(compact::steps_in(request)?, embedder)),
+        None => Some(summary(technique_text::steps_in(request)?, embedder)),
     }
 }
 
@@ -37,15 +37,12 @@ fn summary(steps: Vec<Step>, embedder: &Embedder) -> String {
         |text: &str| split(text.lines().next().unwrap_or_default()).into_iter().take(2).collect::<Vec<_>>().join(" ");
     let is_note = |line: &&str| ["Plan: ", "Note: "].iter().any(|mark| line.starts_with(mark));
     let mut lines: Vec<String> = Vec::new();
+    let is_finished = matches!(steps.last(), Some(Step::Agent(_)));
     for step in steps {
         match step {
             Step::Summary(text) => lines.extend(text.lines().map(String::from)),
             Step::User(text) => {
-                let said = lines.iter().map(String::as_str).chain(text.lines());
-                let paper = said.rev().find(|line| line.starts_with(NEWSPAPER)).map(String::from);
-                lines.retain(|line| line.starts_with(READER) || line.starts_with("Editor: "));
-                lines.drain(..lines.len().saturating_sub(EARLIER_LINES));
-                lines.extend(paper);
+                end_task(&mut lines);
                 lines.push(format!("{READER}{}", opening(&text)));
             }
             Step::Agent(text) if text.lines().any(|line| is_note(&line)) => {
@@ -54,16 +51,18 @@ fn summary(steps: Vec<Step>, embedder: &Embedder) -> String {
             Step::Agent(text) => lines.push(format!("Editor: {}", opening(&text))),
             Step::Call { tool, arguments, failed, result } => {
                 let published = draft_id_in(&arguments).filter(|_| result.starts_with("Published "));
-                let result = match Excerpt::parse(&result) {
+                let result = match technique_text::excerpt_in(&result) {
                     _ if failed => Err(result.trim_start_matches("Error: ").to_owned()),
                     // Its positions stay, so that the planner knows how far it has read.
                     Some(excerpt) => {
                         let text = &condensed(excerpt.text, SummaryDepth::Brief, embedder);
                         Ok(Excerpt { text, ..excerpt }.to_string())
                     }
-                    None => {
-                        Ok(condensed(delegate::report_in(&result).unwrap_or(&result), SummaryDepth::Brief, embedder))
-                    }
+                    None => Ok(condensed(
+                        technique_text::report_in(&result).unwrap_or(&result),
+                        SummaryDepth::Brief,
+                        embedder,
+                    )),
                 };
                 let arguments: Value = arguments.parse().unwrap_or_default();
                 lines.push(format!("{DONE}{}", json!({"tool": tool, "arguments": arguments, "result": result})));
@@ -71,7 +70,18 @@ fn summary(steps: Vec<Step>, embedder: &Embedder) -> String {
             }
         }
     }
+    if is_finished {
+        end_task(&mut lines);
+    }
     lines.join("\n")
+}
+
+/// Of a task that is over, only what was said is kept, and which paper it was about.
+fn end_task(lines: &mut Vec<String>) {
+    let paper = lines.iter().rfind(|line| line.starts_with(NEWSPAPER)).cloned();
+    lines.retain(|line| line.starts_with(READER) || line.starts_with("Editor: "));
+    lines.drain(..lines.len().saturating_sub(EARLIER_LINES));
+    lines.extend(paper);
 }
 
 /// An article's heading and key sentences. A list, or a result with IDs that the planner may need, stays whole.

@@ -8,6 +8,7 @@ mod condense;
 mod model;
 mod planner;
 mod sampling;
+mod technique_text;
 mod themes;
 
 pub use model::RuleBasedModel;

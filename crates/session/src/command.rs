@@ -1,7 +1,7 @@
 //! Parses a typed line into a [`UserCommand`]: a message for the agent, or a slash command.
 
 use anyhow::{Context, Result};
-use copydesk_context::Technique;
+use copydesk_context::techniques;
 use copydesk_mcp::parse_arguments;
 use copydesk_paper::{MAX_STORIES, SummaryDepth};
 use serde_json::{Value, json};
@@ -36,7 +36,7 @@ pub enum UserCommand {
     /// Lists the context techniques, and what each has saved.
     Techniques,
     /// Switches a context technique on or off, or else to what it is not.
-    Switch(Technique, Option<bool>),
+    Switch(&'static str, Option<bool>),
     /// Only starts the servers, so that they can be looked at.
     Connect,
 }
@@ -84,7 +84,7 @@ impl UserCommand {
                     "off" => Some(false),
                     _ => anyhow::bail!("Name one technique, and then on or off, as in /context clear on."),
                 };
-                Self::Switch(technique.trim_start_matches('+').parse()?, on)
+                Self::Switch(techniques::named(technique.trim_start_matches('+'))?, on)
             }
             ("style", _) => Self::Style(
                 serde_json::from_value(words.to_lowercase().into())

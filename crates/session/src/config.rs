@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use copydesk_context::Technique;
-use copydesk_context::techniques::Techniques;
+use copydesk_context::techniques::{self, Techniques};
 use copydesk_mcp::ProtocolRevision;
 use copydesk_platform::{Shipped, files};
 use serde::Deserialize;
@@ -55,7 +54,7 @@ pub struct SessionConfig {
     pub context: Techniques,
     /// The techniques that were switched on by name, and not by the file.
     #[serde(skip)]
-    suffixes: Vec<Technique>,
+    suffixes: Vec<&'static str>,
     #[serde(skip)]
     file: PathBuf,
     #[serde(skip)]
@@ -77,7 +76,7 @@ impl SessionConfig {
     pub fn with_suffixes(name: &str, load: &dyn Fn(&str) -> Result<Self>) -> Result<Self> {
         let whole = load(name);
         let Some((base, suffix)) = name.rsplit_once('+').filter(|_| whole.is_err()) else { return whole };
-        match (Self::with_suffixes(base, load), suffix.parse()) {
+        match (Self::with_suffixes(base, load), techniques::named(suffix)) {
             (Ok(base), technique) => Ok(base.switched(technique?, true)),
             (Err(error), Ok(_)) => Err(error),
             (Err(_), Err(_)) => whole,
@@ -85,7 +84,7 @@ impl SessionConfig {
     }
 
     /// The same session with one technique on or off, and its name to match.
-    pub fn switched(&self, technique: Technique, on: bool) -> Self {
+    pub fn switched(&self, technique: &'static str, on: bool) -> Self {
         let mut changed = self.clone();
         changed.context.set(technique, on);
         if on && !self.context.is_on(technique) {
@@ -231,8 +230,8 @@ mod tests {
         let load = |name: &str| SessionConfig::load(name, shipped());
         let named = load("1+Offload+clear").unwrap();
         assert_eq!((&*named.id, named.base_id()), ("1+offload+clear", "1"));
-        assert_eq!(named.context, Techniques::only(&[Technique::Clear, Technique::Offload]));
-        assert_eq!(named.switched(Technique::Offload, false).id, "1+clear");
+        assert_eq!(named.context.on().map(|(name, _)| name).collect::<Vec<_>>(), ["offload", "clear"]);
+        assert_eq!(named.switched("offload", false).id, "1+clear");
         assert!(load("1+claer").unwrap_err().to_string().contains("`claer` is not a context technique"));
         assert!(load("9+clear").unwrap_err().to_string().contains("there is no session at 9;"));
 
@@ -244,7 +243,7 @@ mod tests {
             load(&format!("{}+search", own.display()))
         };
         let read = with("compact = 'True'\noffload = false\nclear = { above = '900' }").unwrap();
-        assert_eq!((&*read.id, read.context.clear.get().map(|clear| clear.above)), ("c+++search", Some(900)));
+        assert_eq!((&*read.id, read.context.clear.on, read.context.clear.settings.above), ("c+++search", true, 900));
         assert!(read.context.compact.on && read.context.search.on && !read.context.offload.on);
         let error = with("clear = { abov = 900 }").unwrap_err().to_string();
         assert!(error.contains("line 3: unknown field `abov`"), "{error}");

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use copydesk_context::techniques::{Recount, Techniques};
-use copydesk_context::{Caller, Log, NodeKind, Outcome, Technique, TraceState};
+use copydesk_context::audit::Recount;
+use copydesk_context::techniques::{NAMES, Techniques};
+use copydesk_context::{Caller, Log, NodeKind, Outcome, TraceState, trace_file};
 use copydesk_test_support::provider::FakeReply;
 
 use super::models::{failure, under};
@@ -22,7 +23,7 @@ fn edits(trace: &TraceState) -> Vec<&str> {
 async fn each_session_prints_its_stories_under_each_technique_and_under_all() {
     let harness = Harness::workshop().await;
     for session in ["1", "2", "3"] {
-        for suffix in Technique::ALL.map(Technique::name).into_iter().chain(["search+clear+offload+compact+delegate"]) {
+        for suffix in NAMES.iter().copied().chain([&*NAMES.join("+")]) {
             let trace = harness.run(&format!("{session}+{suffix}"), "/brief").await;
             assert_eq!(trace.outcome(), &Outcome::Done, "{session}+{suffix}");
             assert_eq!(trace.paper().articles().count(), 7, "{session}+{suffix}");
@@ -55,7 +56,7 @@ async fn a_balance_and_a_recount_agree_with_running_the_session_both_ways() {
     let [with, without] = [&cleared, &plain].map(|trace| trace.totals.cost_with_cache().unwrap());
     let estimate = cleared.balances.iter().find_map(|(_, balance)| balance.dollars_with_cache()).unwrap();
     assert!((without - with - estimate).abs() < without / 100.0, "{estimate} against {}", without - with);
-    assert_eq!(Recount::of(&plain, &Techniques::only(&[Technique::Clear])).total_input, after as u64);
+    assert_eq!(Recount::of(&plain, &Techniques::only(&["clear"])).total_input, after as u64);
     assert_eq!(Recount::of(&plain, &Techniques::default()).total_input, before as u64);
 
     let plain = harness.run("2", "/brief").await;
@@ -112,4 +113,53 @@ async fn a_provider_is_sent_only_the_tools_that_it_has_found() {
     let inspection = trace.inspect(loaded);
     assert!(inspection.summary[1].contains("breaks the prompt cache"), "{inspection:?}");
     assert_eq!(inspection.sections[0].name, "came: 2 tools");
+}
+
+#[tokio::test]
+async fn an_overflow_teaches_compaction_the_window() {
+    let message = "This model's maximum context length is 300 tokens.";
+    let script = [
+        FakeReply::text(&"The pump ran all night. ".repeat(60)),
+        FakeReply::error(400, "context_length_exceeded", message),
+    ];
+    let summaries = std::iter::repeat_n(FakeReply::text("It ran."), 12);
+    let (harness, _fake) = under(Caller::Agent, script.into_iter().chain(summaries)).await;
+    let mut session = harness.session("lean+compact");
+    session.typed("Did the pump run?").await;
+    let trace = session.typed("And now?").await;
+    assert_eq!((trace.outcome(), edits(&trace)), (&Outcome::Done, vec!["summarised 2 messages"]));
+}
+
+#[tokio::test]
+async fn the_loop_goes_on_from_any_step_and_repeats_no_finished_call() {
+    let script = [FakeReply::calls(&[("read_interests", "{}")]), FakeReply::text("Done.")];
+    let (harness, _fake) = under(Caller::Agent, script.clone()).await;
+    let mut first = harness.session("2");
+    let whole = first.typed("What do I like?").await;
+    let events = first.log.events_from(0);
+    let is_append = |at: &usize| matches!(events[*at].kind, copydesk_context::EventKind::Appended { .. });
+    let appends: Vec<_> = (0..events.len()).filter(is_append).collect();
+    // After the user's message, the reply that calls, and the call's result.
+    for (cut, replies_used) in appends[appends.len() - 4..].iter().zip([0, 1, 1]) {
+        let (harness, fake) = under(Caller::Agent, script[replies_used..].to_vec()).await;
+        let mut session = harness.session("2");
+        session.log = Log::resume(events[..=*cut].iter().map(|event| (**event).clone()));
+        let (span, model) = (session.log.span("agent"), harness.runtime.metered_model(Caller::Agent));
+        let agent = &mut session.ensure_connected(&span).await.unwrap().agent;
+        assert_eq!(agent.go_on(&|_, _| None, &model, &span).await.unwrap(), "Done.");
+        assert_eq!((session.trace().totals.tool_calls, fake.requests().len()), (1, 2 - replies_used));
+        assert_eq!(session.trace().totals.total_input(), whole.totals.total_input());
+    }
+}
+
+#[tokio::test]
+async fn a_trace_of_format_2_resumes_with_its_results_whole() {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.2.0/trace.jsonl");
+    let harness = Harness::workshop().await;
+    let mut session = harness.session("3");
+    session.log = Log::resume(trace_file::read(&path).unwrap());
+    let trace = session.typed("Hello").await;
+    let results: Vec<_> = trace.messages().into_iter().filter(|message| message.call_id.is_some()).collect();
+    assert!(results.len() == 12 && results.iter().all(|it| !it.text.starts_with("[This result was cleared")));
+    assert!(trace.balances.iter().all(|(_, balance)| balance.now == 0));
 }

@@ -8,6 +8,7 @@ mod cache_breaks;
 mod finding;
 mod findings;
 mod ledger;
+mod recount;
 mod report;
 mod summary;
 mod table;
@@ -17,6 +18,7 @@ mod tools;
 mod what_if;
 
 pub use finding::{Finding, Kind, Spend};
+pub use recount::Recount;
 pub use report::{Report, side_by_side};
 pub use summary::Audit;
 pub use table::{Row, Table};

@@ -11,7 +11,6 @@ use super::summary::Audit;
 use super::table::{Row, Table, dollars, percent};
 use super::tools::ToolTotal;
 use super::what_if::{Off, WhatIf};
-use crate::technique::Technique;
 use crate::tool_name::without_server;
 
 const ASSUMPTION: &str = "A what-if assumes that the model would have acted the same.";
@@ -166,14 +165,9 @@ fn what_if(audit: &Audit) -> Table {
         let total = what_if.map(|what_if| changed(recorded.total_input, what_if.total_input));
         Row::of([Some(name), peak, total].map(|cell| cell.unwrap_or("unknown".into())))
     };
-    let mut rows = Vec::from(Technique::WITHOUT_MODEL.map(|technique| {
-        let what = match technique {
-            Technique::Search => "an extra request finds each tool",
-            Technique::Clear => "old results are dropped",
-            _ => "large results become previews",
-        };
-        row(format!("+{technique}: {what}"), audit.techniques.iter().find(|each| each.technique == technique.name()))
-    }));
+    let of_technique =
+        |(name, what)| row(format!("+{name}: {what}"), audit.techniques.iter().find(|each| each.technique == name));
+    let mut rows: Vec<_> = WhatIf::techniques().into_iter().map(of_technique).collect();
     let name = |off: &Off| match off {
         Off::Tool(tool) => without_server(tool).into(),
         Off::Result(node) => format!("step {}", audit.trace.nodes.get(*node).map_or(0, |node| node.step)),
@@ -213,7 +207,7 @@ pub fn side_by_side(audits: &[&Audit]) -> Table {
         row("cost, no caching", &|audit| dollars(audit.trace.totals.cost())),
     ];
     let by_hand = audits.iter().any(|audit| audit.without.is_some()).then_some("without");
-    for technique in Technique::WITHOUT_MODEL.map(Technique::name).into_iter().chain(by_hand) {
+    for technique in WhatIf::techniques().into_iter().map(|(name, _)| name).chain(by_hand) {
         let name = if technique == "without" { "total, switched off".into() } else { format!("total, +{technique}") };
         rows.push(row(&name, &|audit| match audit.what_if().find(|each| each.technique == technique) {
             Some(what_if) => thousands(what_if.total_input),

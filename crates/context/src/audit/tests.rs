@@ -113,7 +113,7 @@ fn no_technique_saves_what_the_file_does_not_hold() {
         json!({"type": "assistant", "message": reply}),
     ]);
     assert_eq!(audit.findings[0].kind, Kind::Unknown);
-    assert_eq!(audit.what_if().map(|each| each.technique).collect::<Vec<_>>(), ["clear", "offload"]);
+    assert_eq!(audit.what_if().map(|each| each.technique).collect::<Vec<_>>(), ["offload", "clear"]);
     assert!(audit.what_if().all(|each| each.total_input >= 20_000));
     assert_eq!(Report::full(&audit).what_if.rows[0].cells[1], "unknown");
 }

@@ -8,13 +8,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::ledger::Ledger;
+use super::recount::Recount;
 use crate::block_list::BlockList;
 use crate::event::{Block, BlockContent, BlockId};
+use crate::history::History;
 use crate::message::Message;
 use crate::node::NodeKind;
 use crate::state::TraceState;
-use crate::technique::Technique;
-use crate::techniques::{Recount, Techniques};
+use crate::techniques::Techniques;
 
 /// Something that the user has switched off.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,11 +44,16 @@ impl WhatIf {
         Self::of("none", trace, &Techniques::default())
     }
 
-    /// Tool search is left out if the definitions are unknown.
+    /// The name and the words of each technique that can be tried on a recording.
+    pub(super) fn techniques() -> Vec<(&'static str, &'static str)> {
+        Techniques::default().all().filter_map(|(name, technique)| Some((name, technique.what_if()?))).collect()
+    }
+
+    /// One that hides tools is left out if the definitions are unknown.
     pub(super) fn for_each_technique(trace: &TraceState, has_tools: bool) -> Vec<Self> {
-        let techniques =
-            Technique::WITHOUT_MODEL.into_par_iter().filter(|each| has_tools || *each != Technique::Search);
-        techniques.map(|each| Self::of(each.name(), trace, &Techniques::only(&[each]))).collect()
+        let each = Self::techniques().into_par_iter().map(|(name, _)| (name, Techniques::only(&[name])));
+        let each = each.filter(|(_, only)| has_tools || only.offers(&mut History::default())("any tool"));
+        each.map(|(name, only)| Self::of(name, trace, &only)).collect()
     }
 
     pub(super) fn without(trace: &TraceState, off: &BTreeSet<Off>) -> Self {

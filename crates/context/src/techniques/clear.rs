@@ -3,11 +3,14 @@
 //! They are cleared in batches, once they add up to a threshold, because each clearing changes the middle of the
 //! request, and so breaks the provider's prompt cache from there on.
 
+use anyhow::Result;
+use async_trait::async_trait;
+use copydesk_platform::text::count;
 use serde::Deserialize;
 
-use super::history::{Edit, Entry, History};
+use super::technique::{Technique, Turn};
+use crate::history::Entry;
 use crate::message::Role;
-use crate::technique::Technique;
 
 pub const MARKER: &str = "[This result was cleared to save context. Call the tool again if you need it.]";
 
@@ -15,29 +18,41 @@ pub const MARKER: &str = "[This result was cleared to save context. Call the too
 const SMALL: u32 = 100;
 
 /// `[context.clear]`
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct Clear {
     /// Results are cleared once those that could be add up to more tokens than this.
     pub above: u32,
     /// How many of the newest results are kept, though the model has seen them.
     pub keep: usize,
 }
 
-impl Default for Settings {
+impl Default for Clear {
     fn default() -> Self {
         Self { above: 4_000, keep: 2 }
     }
 }
 
-pub fn edit(history: &History, settings: &Settings) -> Option<Edit> {
-    let seen = history.seen();
-    let is_seen_result = |entry: &&Entry| entry.index < seen && entry.message.role == Role::Tool;
-    let mut results: Vec<_> = history.shown().filter(is_seen_result).collect();
-    results.truncate(results.len().saturating_sub(settings.keep));
-    results.retain(|entry| entry.tokens() > SMALL);
-    if results.iter().map(|entry| entry.tokens()).sum::<u32>() <= settings.above {
-        return None;
+#[async_trait]
+impl Technique for Clear {
+    fn description(&self) -> &'static str {
+        "Results that the model has seen become a short marker"
     }
-    Edit::of(Technique::Clear, results.iter().map(|entry| (entry.index, Some(entry.with_text(MARKER)))))
+
+    fn what_if(&self) -> Option<&'static str> {
+        Some("old results are dropped")
+    }
+
+    async fn edit(&self, turn: &mut Turn<'_>) -> Result<()> {
+        let seen = turn.history().seen();
+        let is_seen_result = |entry: &&Entry| entry.index < seen && entry.message.role == Role::Tool;
+        let mut results: Vec<_> = turn.history().shown().filter(is_seen_result).collect();
+        results.truncate(results.len().saturating_sub(self.keep));
+        results.retain(|entry| entry.tokens > SMALL);
+        if results.iter().map(|entry| entry.tokens).sum::<u32>() > self.above {
+            let markers: Vec<_> = results.iter().map(|entry| (entry.index, Some(entry.with_text(MARKER)))).collect();
+            turn.replace(&format!("cleared {}", count(markers.len(), "result", "results")), markers);
+        }
+        Ok(())
+    }
 }

@@ -2,12 +2,16 @@
 //! main agent. It is asked for what the user's task needs from that result. The tokens are still read once, but they
 //! never fill the main context, and are not sent again on each later request.
 
+use anyhow::Result;
+use async_trait::async_trait;
+use copydesk_platform::text::count;
+use futures::{StreamExt, stream};
 use serde::Deserialize;
 
-use super::history::{Edit, Entry, History};
 use super::pieces::{beginning, escape_end_tag, pieces};
+use super::technique::{Technique, Turn};
+use crate::history::Entry;
 use crate::message::{Message, Request, Role};
-use crate::technique::Technique;
 use crate::tokens::count_message;
 
 pub const INSTRUCTIONS: &str = "You read a tool's result for another agent, which will see only your report. Report what \
@@ -16,64 +20,69 @@ pub const INSTRUCTIONS: &str = "You read a tool's result for another agent, whic
 
 /// The most tokens of the user's task, and of the call, that the sub-agent is told.
 const BRIEFING: u32 = 300;
+/// How many sub-agents read at once.
+const READERS: usize = 4;
 
 /// `[context.delegate]`
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct Delegate {
     /// A result of more tokens than this is read by a sub-agent.
     pub above: u32,
     /// A question for the sub-agent to answer, in place of the user's task.
     pub ask: Option<String>,
 }
 
-impl Default for Settings {
+impl Default for Delegate {
     fn default() -> Self {
         Self { above: 500, ask: None }
     }
 }
 
-/// The large results that the main agent has not seen yet.
-pub fn results<'a>(history: &'a History, settings: &Settings) -> Vec<&'a Entry> {
-    let seen = history.seen();
-    let is_new = |entry: &&Entry| entry.index > seen && !entry.message.is_error;
-    history.shown().filter(is_new).filter(|entry| entry.is_large_result(settings.above)).collect()
+#[async_trait]
+impl Technique for Delegate {
+    fn description(&self) -> &'static str {
+        "A sub-agent reads a large result, and reports on it"
+    }
+
+    async fn edit(&self, turn: &mut Turn<'_>) -> Result<()> {
+        let seen = turn.history().seen();
+        let is_new =
+            |entry: &&Entry| entry.index > seen && !entry.message.is_error && entry.is_large_result(self.above);
+        let readings: Vec<_> = turn.history().shown().filter(is_new).map(|result| self.report(result, turn)).collect();
+        let reports: Vec<_> = stream::iter(readings).buffered(READERS).collect().await;
+        let reports: Vec<_> = reports.into_iter().flatten().collect();
+        turn.replace(&format!("put reports in place of {}", count(reports.len(), "result", "results")), reports);
+        Ok(())
+    }
 }
 
-/// What the sub-agent is sent. A result that would fill its window takes a request for each piece.
-pub fn requests(history: &History, result: &Entry, settings: &Settings, window: Option<u32>) -> Vec<Request> {
-    let task = settings.ask.as_deref().or(history.task().map(|task| task.message.text.as_str())).unwrap_or_default();
-    let call = result.call.as_ref().map(|call| format!("{} {}", call.name, call.arguments)).unwrap_or_default();
-    let briefing = format!("The task: {}\nThe call: {}", beginning(task, BRIEFING), beginning(&call, BRIEFING));
-    let request = |piece: &str| {
-        let question = format!("{briefing}\n<result>\n{}\n</result>", escape_end_tag(piece, "result"));
-        let messages = vec![Message::new(Role::System, INSTRUCTIONS), Message::new(Role::User, question)];
-        Request { messages, ..Request::default() }
-    };
-    pieces(&result.message.text, window.map_or(result.tokens(), |window| window / 2)).into_iter().map(request).collect()
+impl Delegate {
+    /// A result that the sub-agent fails on, or can't shorten, stays whole.
+    async fn report(&self, result: &Entry, turn: &Turn<'_>) -> Option<(usize, Option<Message>)> {
+        let report = turn.ask(self.requests(result, turn)).await.and_then(|report| {
+            let report = result.with_text(format!("{OPEN}{}{CLOSE}", escape_end_tag(report.trim(), "report")));
+            anyhow::ensure!(count_message(&report) < result.tokens, "its report was no shorter");
+            Ok(report)
+        });
+        let note = |error: &anyhow::Error| turn.history().note(format!("A result is sent whole: {error:#}"));
+        Some((result.index, Some(report.inspect_err(note).ok()?)))
+    }
+
+    /// What the sub-agent is sent. A result that would fill its window takes a request for each piece.
+    fn requests(&self, result: &Entry, turn: &Turn<'_>) -> Vec<Request> {
+        let task = self.ask.as_deref().or(turn.history().task().map(|task| &*task.message.text)).unwrap_or_default();
+        let call = result.call.as_ref().map(|call| format!("{} {}", call.name, call.arguments)).unwrap_or_default();
+        let briefing = format!("The task: {}\nThe call: {}", beginning(task, BRIEFING), beginning(&call, BRIEFING));
+        let request = |piece: &str| {
+            let question = format!("{briefing}\n<result>\n{}\n</result>", escape_end_tag(piece, "result"));
+            let messages = vec![Message::new(Role::System, INSTRUCTIONS), Message::new(Role::User, question)];
+            Request { messages, ..Request::default() }
+        };
+        let room = turn.window.map_or(result.tokens, |window| window / 2);
+        pieces(&result.message.text, room).into_iter().map(request).collect()
+    }
 }
 
-/// The text that a sub-agent is asked to read, if this is such a request.
-pub fn result_in(request: &Request) -> Option<&str> {
-    let [system, question] = &request.messages[..] else { return None };
-    let (_, result) = question.text.split_once("\n<result>\n").filter(|_| system.text == INSTRUCTIONS)?;
-    result.strip_suffix("\n</result>")
-}
-
-/// Puts each report in place of the result at its position, unless it is empty or no shorter.
-pub fn edit(history: &History, reports: &[(usize, String)]) -> Option<Edit> {
-    let replacement = |entry: &Entry| {
-        let (_, report) = reports.iter().find(|(index, report)| *index == entry.index && !report.trim().is_empty())?;
-        let report = entry.with_text(format!("{OPEN}{}{CLOSE}", escape_end_tag(report.trim(), "report")));
-        (count_message(&report) < entry.tokens()).then_some((entry.index, Some(report)))
-    };
-    Edit::of(Technique::Delegate, history.shown().filter_map(replacement))
-}
-
-/// The report, if this result is one.
-pub fn report_in(result: &str) -> Option<&str> {
-    result.strip_prefix(OPEN)?.strip_suffix(CLOSE)
-}
-
-const OPEN: &str = "<report by=sub-agent>\n";
-const CLOSE: &str = "\n</report>";
+pub const OPEN: &str = "<report by=sub-agent>\n";
+pub const CLOSE: &str = "\n</report>";

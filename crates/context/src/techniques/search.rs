@@ -1,60 +1,95 @@
 //! Tool search, or deferred loading: a tool's definition stays out of the request until the agent has found it with a
 //! search tool. Definitions come first in a request, so each one that is loaded breaks the whole prompt cache.
 
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::history::History;
 use super::pieces::beginning;
+use super::technique::{Technique, Turn};
 use crate::message::ToolSpec;
-use crate::technique::SEARCH_TOOL;
 
+pub const TOOL: &str = "search_tools";
 /// The most tokens that the search tool spends on naming the servers.
 const SERVER_NAMES: u32 = 100;
 
 /// `[context.search]`
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct Search {
     /// The most tools that one search in words loads.
     pub limit: usize,
     /// Tools that are offered from the start.
     pub always: Vec<String>,
 }
 
-impl Default for Settings {
+impl Default for Search {
     fn default() -> Self {
         Self { limit: 5, always: Vec::new() }
     }
 }
 
-/// Whether this tool's definition goes into the next request.
-pub fn is_offered(tool: &ToolSpec, history: &History, settings: &Settings) -> bool {
-    history.knows_tool(&tool.name) || settings.always.contains(&tool.name)
-}
-
-/// The search tool. It names the servers, so that the model knows what there is to look for.
-pub fn tool(servers: &[&str]) -> ToolSpec {
-    let all = servers.join(", ");
-    let servers = match beginning(&all, SERVER_NAMES) {
-        "" => String::new(),
-        named if named == all => format!(" Servers: {named}."),
-        named => format!(" Servers: {named}and more."),
-    };
-    let properties = json!({
-        "query": {"type": "string", "description": "What the tool must do"},
-        "names": {"type": "array", "items": {"type": "string"}, "description": "Or tools' exact names"},
-    });
-    ToolSpec {
-        name: SEARCH_TOOL.into(),
-        description: format!("Most tools are hidden. Find those that you need, and then call them.{servers}"),
-        parameters: json!({"type": "object", "properties": properties}),
-    }
-}
-
-/// The arguments of [`tool`].
 #[derive(Deserialize)]
-pub struct SearchArguments {
-    pub query: Option<String>,
-    pub names: Option<Vec<String>>,
+struct Arguments {
+    query: Option<String>,
+    names: Option<Vec<String>>,
+}
+
+#[async_trait]
+impl Technique for Search {
+    fn description(&self) -> &'static str {
+        "Tool definitions stay out until the agent finds them"
+    }
+
+    fn what_if(&self) -> Option<&'static str> {
+        Some("an extra request finds each tool")
+    }
+
+    fn offers(&self, turn: &Turn<'_>) -> Option<BTreeSet<String>> {
+        let found = turn.memos::<Vec<String>>().concat();
+        Some(turn.history().called_tools().iter().chain(&self.always).cloned().chain(found).collect())
+    }
+
+    /// It names the servers, so that the model knows what there is to look for.
+    fn tool(&self, servers: &[&str]) -> Option<ToolSpec> {
+        let all = servers.join(", ");
+        let servers = match all.is_empty() {
+            true => String::new(),
+            false => match beginning(&all, SERVER_NAMES) {
+                named if named == all => format!(" Servers: {named}."),
+                named => format!(" Servers: {named}and more."),
+            },
+        };
+        let properties = json!({
+            "query": {"type": "string", "description": "What the tool must do"},
+            "names": {"type": "array", "items": {"type": "string"}, "description": "Or tools' exact names"},
+        });
+        Some(ToolSpec {
+            name: TOOL.into(),
+            description: format!("Most tools are hidden. Find those that you need, and then call them.{servers}"),
+            parameters: json!({"type": "object", "properties": properties}),
+        })
+    }
+
+    /// Exact names need no ranking, and so nothing is embedded for them.
+    async fn answer(&self, arguments: Value, turn: &mut Turn<'_>) -> Result<String> {
+        let Arguments { query, names } =
+            Arguments::deserialize(arguments).context("the arguments don't fit the schema")?;
+        let mut names = names.unwrap_or_default();
+        let mut query = query.filter(|query| !query.trim().is_empty());
+        ensure!(query.is_some() || !names.is_empty(), "give a query, or the names of tools");
+        names.extend(query.take_if(|query| turn.host.tool_named(query).is_some()));
+        let mut found: Vec<_> = names.iter().filter_map(|name| turn.host.tool_named(name)).collect();
+        if let Some(query) = query {
+            found.extend(turn.host.search_tools(query, self.limit.max(1)).await?);
+        }
+        turn.remember(&found);
+        Ok(match found.is_empty() {
+            true => "No tool was found. Try a query in other words.".into(),
+            false => format!("You can now call: {}", found.join(", ")),
+        })
+    }
 }

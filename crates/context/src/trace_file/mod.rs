@@ -7,6 +7,7 @@ mod recorder;
 mod secret_filter;
 
 pub use header::{format_of, is_recording};
+pub use older::history_from_requests;
 pub use recorder::{Recorder, recorded};
 pub use secret_filter::without_secrets;
 

@@ -1,9 +1,7 @@
 //! Answers that change no paper: about its stories, the archive, the reader's interests and the editor itself.
 //! A question that they don't fit is declined, and never answered with the nearest thing.
 
-use copydesk_context::techniques::compact;
-use copydesk_context::{Message, Role, count_message, count_tool};
-use copydesk_news::text::sentences::split;
+use copydesk_context::{count_message, count_tool};
 use copydesk_news::text::words::{share, terms};
 use copydesk_news::text::{delimit, passages};
 use copydesk_platform::text::{count, thousands};
@@ -12,9 +10,9 @@ use serde_json::json;
 
 use super::paper::{NO_PAPER, contents, latest, named, preview};
 use super::router::{Clause, Intent};
-use super::slots::{find, list, rows};
+use super::slots::{list, rows};
 use super::stories::{Evidence, ListedStory, bulleted, discover, headlines, ids};
-use super::transcript::{NEWSPAPER, NextAction, Step, Transcript};
+use super::transcript::{NextAction, Step, Transcript};
 use super::{assistant, basic};
 
 const WHO: &str = "I am the built-in editor: rules, not a language model";
@@ -186,22 +184,4 @@ fn search(transcript: &Transcript, query: &str) -> Step<String> {
         answer = listed("Not in the archive, but on the wire", new);
     }
     Ok(answer.unwrap_or(format!("I found nothing on \"{query}\".")))
-}
-
-/// If the host asks for it, the conversation in short: what was asked and answered, and the paper that it was about.
-pub fn conversation_summary(transcript: &Transcript) -> Option<String> {
-    find(r"^(summari[sz]e (?:this|our) conversation)", transcript.task)?;
-    let line = |message: &Message| {
-        let speaker = match message.role {
-            Role::User if compact::summary_in(message).is_none() => "Reader",
-            Role::Assistant if message.calls.is_empty() => "Editor",
-            _ => return None,
-        };
-        let opening: Vec<_> = split(message.text.lines().next()?).into_iter().take(2).collect();
-        Some(format!("{speaker}: {}", opening.join(" ")))
-    };
-    let mut lines: Vec<_> = transcript.earlier.iter().rev().filter_map(line).take(6).collect();
-    lines.reverse();
-    lines.extend(latest(transcript).map(|id| format!("{NEWSPAPER}{id}.")));
-    Some(lines.join("\n"))
 }

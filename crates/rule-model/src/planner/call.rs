@@ -1,11 +1,13 @@
 //! A tool call that has been made, and what the request still shows of its result. A context technique may have
 //! cleared that, had a sub-agent report on it, or offloaded it behind a preview that `read_result` reads on from.
 
-use copydesk_context::techniques::offload::Excerpt;
-use copydesk_context::techniques::{clear, delegate};
-use copydesk_context::{Message, READ_TOOL, ToolCall};
+use copydesk_context::techniques::clear;
+use copydesk_context::techniques::offload::{self, Excerpt};
+use copydesk_context::{Message, ToolCall};
 use copydesk_paper::{Fix, Verdict};
 use serde_json::{Value, json};
+
+use crate::technique_text;
 
 /// A tool's usual name, and its arguments. A null argument is left out of the call.
 pub type PlannedCall = (&'static str, Value);
@@ -49,7 +51,7 @@ impl Call {
     /// What stands in the result's place: all of it, a preview, a sub-agent's report, or nothing.
     pub fn shown(&self) -> &str {
         let text = self.result.as_deref().unwrap_or_default();
-        let inside = Excerpt::parse(text).map(|excerpt| excerpt.text).or(delegate::report_in(text));
+        let inside = technique_text::excerpt_in(text).map(|excerpt| excerpt.text).or(technique_text::report_in(text));
         if text == clear::MARKER { "" } else { inside.unwrap_or(text) }
     }
 
@@ -96,16 +98,16 @@ impl Call {
 
 /// Joins each preview among these calls to the pages that continue it.
 pub fn join_pages(calls: &mut [Call]) {
-    let pages: Vec<_> = calls.iter().filter(|it| it.tool == READ_TOOL).flat_map(|it| it.result.clone()).collect();
-    let pages: Vec<_> = pages.iter().filter_map(|page| Excerpt::parse(page)).collect();
+    let pages: Vec<_> = calls.iter().filter(|it| it.tool == offload::TOOL).flat_map(|it| it.result.clone()).collect();
+    let pages: Vec<_> = pages.iter().filter_map(|page| technique_text::excerpt_in(page)).collect();
     for call in calls {
-        let Some(preview) = call.result.as_deref().ok().and_then(Excerpt::parse) else { continue };
+        let Some(preview) = call.result.as_deref().ok().and_then(technique_text::excerpt_in) else { continue };
         let Excerpt { handle, mut end, length, text, .. } = preview;
         while let Some(page) = pages.iter().find(|page| page.handle == handle && page.start == end && page.end > end) {
             call.read_back.get_or_insert_with(|| text.into()).push_str(page.text);
             end = page.end;
         }
-        call.next_page = (end < length).then(|| (READ_TOOL, json!({"handle": handle, "start": end})));
+        call.next_page = (end < length).then(|| (offload::TOOL, json!({"handle": handle, "start": end})));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Plays the three agents of the chain: the app's, and the assistant and analyst sub-agents. Each knows its role by
 //! the tools that it has.
 
-use copydesk_context::{Technique, ToolSpec};
+use copydesk_context::{ToolSpec, techniques};
 use serde_json::json;
 
 use super::router::{Intent, Router};
@@ -20,7 +20,7 @@ pub fn route(transcript: &Transcript) -> Option<Step<String>> {
         repository(transcript.task).is_some() || router.clauses(transcript.task).any(|it| it.intent == Intent::Triage)
     };
     let tools = &transcript.request.tools;
-    let own_tools = tools.iter().filter(|tool| Technique::of_tool(&tool.name).is_none());
+    let own_tools = tools.iter().filter(|tool| techniques::of_tool(&tool.name).is_none());
     if transcript.sees("rank_issues") {
         Some(next_steps(transcript))
     } else if transcript.sees("analyze_issues") && about_issues() {

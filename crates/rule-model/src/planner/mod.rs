@@ -42,9 +42,6 @@ pub fn next_message(request: &Request, embedder: &Embedder) -> Message {
 
 /// Plays whichever agent the tools on offer belong to.
 fn respond(transcript: &Transcript) -> Step<String> {
-    if let Some(summary) = answers::conversation_summary(transcript) {
-        return Ok(summary);
-    }
     // What a paper is made with, and what marks the reviewer. One search for them all costs less than one for each.
     let main_tools = [&workflows::TOOLS[..], &["chat"], &basic::TOOLS, &["search_preferences"]].concat();
     transcript.find(main_tools.iter().copied())?;

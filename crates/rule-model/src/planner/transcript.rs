@@ -7,8 +7,8 @@
 
 use std::cell::RefCell;
 
-use copydesk_context::techniques::compact;
-use copydesk_context::{Message, Request, Role, SEARCH_TOOL, ToolCall};
+use copydesk_context::techniques::search;
+use copydesk_context::{Message, Request, Role, ToolCall};
 use copydesk_memory::Embedder;
 use copydesk_paper::Verdict;
 use copydesk_platform::text::word_count;
@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::call::{Call, PlannedCall, join_pages, without_nulls};
 use super::slots::{find, unique};
 use super::tools::usual_names;
+use crate::technique_text;
 
 /// After a question of ours, a message of more words than this is a new task.
 const LONGEST_ANSWER: usize = 15;
@@ -107,7 +108,7 @@ pub struct Transcript<'a> {
 impl<'a> Transcript<'a> {
     pub fn of(request: &'a Request, embedder: &'a Embedder) -> Self {
         let messages = &request.messages[..];
-        let is_summary = |message: &Message| compact::summary_in(message).is_some();
+        let is_summary = |message: &Message| technique_text::summary_in(message).is_some();
         let is_answer = |index: usize| {
             let before = messages[..index].iter().rfind(|message| message.role != Role::Resource);
             let (asked, said) =
@@ -123,7 +124,7 @@ impl<'a> Transcript<'a> {
         let (mut answers, mut calls, mut said) = (Vec::new(), Vec::<Call>::new(), Vec::new());
         let mut summary_of_earlier = "";
         for (at, message) in messages.iter().enumerate().skip(start + 1) {
-            if let Some(summary) = compact::summary_in(message) {
+            if let Some(summary) = technique_text::summary_in(message) {
                 let (before, since) = summary.split_at(summary.rfind(&format!("\n{READER}")).unwrap_or(0));
                 summary_of_earlier = before;
                 said.extend(since.lines().map(str::trim_end));
@@ -167,11 +168,11 @@ impl<'a> Transcript<'a> {
 
     /// Searches, in one turn, for those of these tools that may be hidden and have not been searched for.
     pub fn find<'t>(&self, tools: impl IntoIterator<Item = &'t str>) -> Step<()> {
-        let searches = self.earlier_calls.iter().chain(&self.calls).filter(|call| call.tool == SEARCH_TOOL);
+        let searches = self.earlier_calls.iter().chain(&self.calls).filter(|call| call.tool == search::TOOL);
         let searched: Vec<_> = searches.flat_map(|call| call.list("names")).collect();
         let names = unique(tools.into_iter().filter(|tool| !self.sees(tool) && !searched.contains(tool)));
-        let search = vec![(SEARCH_TOOL, json!({"names": names}))];
-        if self.sees(SEARCH_TOOL) && !names.is_empty() { Err(NextAction::Call(search)) } else { Ok(()) }
+        let search = vec![(search::TOOL, json!({"names": names}))];
+        if self.sees(search::TOOL) && !names.is_empty() { Err(NextAction::Call(search)) } else { Ok(()) }
     }
 
     /// Whether a tool that the task wants can be called. It is a step, since finding that out may take a turn.

@@ -1,6 +1,6 @@
 //! Completes the prompt's text from the command table and the servers' prompts.
 
-use copydesk_context::Technique;
+use copydesk_context::techniques;
 use copydesk_lesson::Lesson;
 use copydesk_session::SessionConfig;
 
@@ -65,7 +65,7 @@ fn arguments(app: &App, name: &str) -> Vec<String> {
                 .collect();
         }
         "/session" => return SessionConfig::shipped_names(app.shipped),
-        "/context" => return Technique::ALL.map(|technique| technique.name().into()).into(),
+        "/context" => return techniques::NAMES.iter().map(|name| name.to_string()).collect(),
         "/teach" => return Lesson::shipped_names(app.shipped),
         "/style" => "brief detailed technical",
         "/theme" => "normal contrast plain",

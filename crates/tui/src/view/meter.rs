@@ -121,7 +121,6 @@ fn total_lines(trace: &TraceState, width: usize) -> Vec<String> {
         let words = format!("{:.0}% of {}", share * 100.0, thousands(window));
         format!("window {} {words}", progress(share, width.saturating_sub(8 + words.len()).min(20)))
     }));
-    lines.extend((totals.compacted > 0).then(|| format!("compacting saved {}", thousands(totals.compacted))));
     lines.extend(trace.balances.iter().map(|(technique, balance)| {
         let short = match balance.net() {
             ..0 => format!("lost {}", thousands(balance.net().unsigned_abs())),

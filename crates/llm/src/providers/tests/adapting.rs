@@ -59,7 +59,8 @@ async fn the_log_holds_each_request_as_it_was_sent() {
     }
     assert_eq!(bodies[1]["messages"][4]["content"], "I have the results.");
     assert_eq!(properties(&bodies[1])["pattern"], json!({"type": "string"}));
-    assert_eq!(trace.messages()[1..3], request.messages[1..3]);
+    let last = trace.model_calls().next_back().unwrap();
+    assert_eq!(last.blocks.tokens().resources, copydesk_context::count_message(&request.messages[1]));
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use copydesk_context::{Log, Technique};
+use copydesk_context::Log;
 use copydesk_llm::ModelChoice;
 use copydesk_session::{SessionConfig, UserCommand, WORKFLOWS};
 
@@ -27,7 +27,7 @@ pub fn in_session(app: &mut App, typed: &str) {
 }
 
 /// The tab keeps the change too, for the conversations that it starts later.
-fn switch_technique(app: &mut App, typed: &str, technique: Technique, on: Option<bool>) {
+fn switch_technique(app: &mut App, typed: &str, technique: &'static str, on: Option<bool>) {
     if app.check_idle() {
         let on = on.unwrap_or(!app.tab().session_config.context.is_on(technique));
         app.tab_mut().session_config = Arc::new(app.tab().session_config.switched(technique, on));

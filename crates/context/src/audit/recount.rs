@@ -4,13 +4,14 @@
 
 use std::collections::HashMap;
 
-use super::history::History;
-use super::settings::Techniques;
-use super::{clear, offload, search};
+use futures::FutureExt;
+
 use crate::block_list::BlockList;
 use crate::event::{BlockContent, Caller};
+use crate::history::History;
 use crate::message::Message;
 use crate::state::TraceState;
+use crate::techniques::{Situation, Techniques};
 use crate::tokens::count_tool;
 
 /// A run's input tokens.
@@ -51,7 +52,7 @@ impl Recount {
 }
 
 /// Recounts the requests of one conversation, in order.
-pub struct Recounter<'a> {
+struct Recounter<'a> {
     techniques: &'a Techniques,
     history: History,
     last: BlockList,
@@ -60,50 +61,40 @@ pub struct Recounter<'a> {
 }
 
 impl<'a> Recounter<'a> {
-    pub fn new(techniques: &'a Techniques) -> Self {
-        let own_tools = techniques.search.get().map_or(0, |_| count_tool(&search::tool(&[])))
-            + techniques.offload.get().map_or(0, |_| count_tool(&offload::tool()));
+    fn new(techniques: &'a Techniques) -> Self {
+        let own_tools = techniques.on().filter_map(|(_, it)| it.tool(&[])).map(|tool| count_tool(&tool)).sum();
         Self { techniques, history: History::default(), last: BlockList::default(), own_tools }
     }
 
     /// The size of each request that would stand for this one, whose recorded size is `input`: two if the model must
     /// first search for a tool that `reply` calls, and otherwise one.
-    pub fn next(&mut self, request: &BlockList, input: u32, reply: Option<&Message>) -> Vec<u32> {
+    fn next(&mut self, request: &BlockList, input: u32, reply: Option<&Message>) -> Vec<u32> {
         self.append(request);
-        if let Some(edit) = self.techniques.offload.get().and_then(|settings| offload::edit(&self.history, settings)) {
-            self.history.apply(edit);
-        }
-        if let Some(edit) = self.techniques.clear.get().and_then(|settings| clear::edit(&self.history, settings)) {
-            self.history.apply(edit);
-        }
+        // With no model to wait for, every edit is ready at once.
+        self.techniques.edit(&mut self.history, Situation::RECORDED, &[]).now_or_never();
         let before_search = self.size(request, input);
-        reply.iter().flat_map(|reply| &reply.calls).for_each(|call| self.history.add_known_tool(&call.name));
+        reply.iter().for_each(|reply| self.history.expect_calls(&reply.calls));
         let mut sizes = vec![before_search, self.size(request, input)];
         sizes.dedup();
         sizes
     }
 
     fn append(&mut self, request: &BlockList) {
-        let mut held = self.history.originals().next_back().map_or(0, |last| last.index + 1);
+        let mut held = self.history.originals().len();
         // The recorded agent edited its own history, so the techniques start again from what it sent.
         if request.common_messages(&self.last) < held {
             self.history = History::default();
             held = 0;
         }
-        for block in request.messages_after(held) {
-            block.message().into_iter().for_each(|message| self.history.push_counted(message.clone(), block.tokens));
-        }
+        request.messages_after(held).for_each(|block| self.history.append(block, false, None));
         self.last = request.clone();
     }
 
-    fn size(&self, request: &BlockList, input: u32) -> u32 {
+    fn size(&mut self, request: &BlockList, input: u32) -> u32 {
         let tools = match request.tools().map(|block| &block.content) {
             Some(BlockContent::Tools(tools)) => {
-                let settings = self.techniques.search.get();
-                let is_offered =
-                    |tool| settings.is_none_or(|settings| search::is_offered(tool, &self.history, settings));
-                self.own_tools
-                    + tools.iter().filter(|(tool, _)| is_offered(tool)).map(|(_, tokens)| tokens).sum::<u32>()
+                let offers = self.techniques.offers(&mut self.history);
+                self.own_tools + tools.iter().filter(|(tool, _)| offers(&tool.name)).map(|(_, it)| it).sum::<u32>()
             }
             _ => 0,
         };
