@@ -18,6 +18,7 @@ mod interop;
 mod make_fixtures;
 mod proxy;
 mod race;
+mod readme;
 mod screenshot;
 mod stored;
 mod support;
