@@ -1,5 +1,6 @@
 //! Places and forecasts from Open-Meteo, and alerts from the US National Weather Service.
-//! Many places share a name, so every answer carries the place that was chosen.
+//! Many places share a name, so every answer carries the place that was chosen, and a region that fits none of them is
+//! an error.
 
 mod alerts;
 mod forecast;
@@ -11,7 +12,7 @@ pub use forecast::{Forecast, forecast};
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use copydesk_platform::text::one_line;
 use copydesk_platform::{Config, HttpClient};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,8 @@ const GEOCODING: ServiceAddress = ServiceAddress {
     setting: "GEOCODING",
     usual: "https://geocoding-api.open-meteo.com",
 };
+/// How many places an error offers.
+const CHOICES: usize = 8;
 
 /// A town that Open-Meteo's place search found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,13 +45,22 @@ pub struct Place {
 /// The best-known place of a name such as "Paris" or "Paris, Texas".
 pub async fn place(config: &Config, http: &HttpClient, city: &str) -> Result<Place> {
     let service = Service::open(config, http, GEOCODING)?;
-    let mut places = search(&service, city.trim()).await?;
-    // The service understands only one qualifier, spelt its own way.
-    if let Some((name, rest)) = city.split_once(',').filter(|_| places.is_empty()) {
-        places = search(&service, name.trim()).await?;
-        places.sort_by_key(|place| std::cmp::Reverse(rest.split(',').filter(|part| place.lies_in(part)).count()));
+    let (name, rest) = city.split_once(',').unwrap_or((city, ""));
+    let name = name.trim();
+    let namesakes = search(&service, name).await?;
+    ensure!(!namesakes.is_empty(), "no place called {city:?} was found; try a larger town nearby");
+    let areas = rest.split(',').filter(|area| !area.trim().is_empty());
+    if let Some(place) = namesakes.iter().find(|place| areas.clone().all(|area| place.lies_in(area))) {
+        return Ok(place.clone());
     }
-    places.into_iter().next().with_context(|| format!("no place called {city:?} was found; try a larger town nearby"))
+    // The service may know another spelling of the region. If it narrows nothing down, it has ignored the region.
+    let narrowed = search(&service, city.trim()).await?;
+    let understood = |place: &&Place| narrowed.len() < namesakes.len() && place.name.eq_ignore_ascii_case(name);
+    if let Some(place) = narrowed.first().filter(understood) {
+        return Ok(place.clone());
+    }
+    let choices: Vec<_> = namesakes.iter().take(CHOICES).map(Place::to_string).collect();
+    bail!("no {name:?} was found in {:?}. Places found: {}", rest.trim(), choices.join("; "))
 }
 
 async fn search(service: &Service, name: &str) -> Result<Vec<Place>> {
@@ -57,7 +69,7 @@ async fn search(service: &Service, name: &str) -> Result<Vec<Place>> {
         #[serde(default)]
         results: Vec<Place>,
     }
-    let request = service.get(&["v1", "search"]).query(&[("name", name), ("count", "10"), ("language", "en")]);
+    let request = service.get(&["v1", "search"]).query(&[("name", name), ("count", "100"), ("language", "en")]);
     Ok(service.send(request).await?.json::<Reply>()?.results)
 }
 
@@ -70,13 +82,11 @@ impl Place {
     fn lies_in(&self, area: &str) -> bool {
         let area = area.trim().replace('.', "").to_lowercase();
         let is_state = alerts::us_state(&area).is_some_and(|(_, state)| self.region.as_deref() == Some(state));
-        let code = match area.as_str() {
-            "usa" => "us",
-            "uk" => "gb",
-            other => other,
-        };
+        let code = if ["usa", "america", "united states of america"].contains(&&*area) { "us" } else { &area };
         let is = |name: &Option<String>, typed: &str| {
-            name.as_ref().is_some_and(|name| name.replace('.', "").to_lowercase() == typed)
+            let Some(name) = name.as_ref().map(|name| name.replace('.', "").to_lowercase()) else { return false };
+            let initials: String = name.split_whitespace().filter_map(|word| word.chars().next()).collect();
+            name == typed || (name.contains(' ') && initials == typed)
         };
         is_state || is(&self.region, &area) || is(&self.country, &area) || is(&self.country_code, code)
     }

@@ -1,7 +1,7 @@
 use super::forecast;
 use copydesk_platform::Units;
 use copydesk_test_support::services::{FakeServices, assert_fails, field, reply};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::alerts::{Alert, alerts_at, alerts_in};
 use super::{Place, place};
@@ -10,18 +10,46 @@ fn somewhere() -> Place {
     Place { name: "Austin".into(), latitude: 30.267_153, longitude: -97.743_06, ..Place::default() }
 }
 
+fn perths() -> [Value; 3] {
+    [("Western Australia", "Australia", "AU"), ("Scotland", "United Kingdom", "GB"), ("Kansas", "United States", "US")]
+        .map(|(region, country, code)| {
+            json!({"name": "Perth", "latitude": 1, "longitude": 2, "admin1": region, "country": country, "country_code": code})
+        })
+}
+
 #[tokio::test]
-async fn a_qualifier_that_the_service_rejects_still_picks_the_place() {
+async fn every_part_of_a_name_picks_the_place() {
     let fake = FakeServices::start(&[]).await;
-    let paris =
-        |region, country| json!({"name": "Paris", "latitude": 1, "longitude": 2, "admin1": region, "country": country});
-    let mut results = [paris("Île-de-France", "France"), paris("Texas", "United States")];
-    results[1]["country_code"] = "US".into();
-    for city in ["Paris, texas, America", "Paris, TX, America", "Paris, U.S.A."] {
-        fake.once("/v1/search", reply(200, json!({}))).await;
-        fake.once("/v1/search", reply(200, json!({"results": results}))).await;
-        assert_eq!(place(&fake.config, &fake.http, city).await.unwrap().to_string(), "Paris, Texas, United States");
+    fake.on("/v1/search", reply(200, json!({"results": perths()}))).await;
+    for (city, region) in [
+        ("Perth", "Western Australia"),
+        ("Perth, ", "Western Australia"),
+        ("Perth, WA", "Western Australia"),
+        ("Perth, U.K.", "Scotland"),
+        ("Perth, Scotland, United Kingdom", "Scotland"),
+        ("Perth, kansas, America", "Kansas"),
+        ("Perth,KS", "Kansas"),
+        ("Perth, U.S.A.", "Kansas"),
+    ] {
+        assert_eq!(place(&fake.config, &fake.http, city).await.unwrap().region.unwrap(), region, "{city}");
     }
+}
+
+#[tokio::test]
+async fn a_region_that_fits_no_place_is_an_error_unless_the_service_knows_it() {
+    let fake = FakeServices::start(&[]).await;
+    let all = perths();
+    let find = async |city, narrowed: &[Value]| {
+        fake.once("/v1/search", reply(200, json!({"results": all}))).await;
+        fake.once("/v1/search", reply(200, json!({"results": narrowed}))).await;
+        place(&fake.config, &fake.http, city).await
+    };
+    let choices = "Perth, Western Australia, Australia; Perth, Scotland, United Kingdom; Perth, Kansas";
+    for city in ["Perth, Scotlnd", "Perth, Kanzas, USA", "Perth, Kansas, Australia", "Perth, S"] {
+        assert_fails(find(city, &[]).await, choices);
+        assert_fails(find(city, &all).await, choices);
+    }
+    assert_eq!(find("Perth, Alba", &all[1..2]).await.unwrap().region.unwrap(), "Scotland");
     fake.on("/v1/search", reply(200, json!({}))).await;
     assert_fails(place(&fake.config, &fake.http, "Nowhere").await, "no place called \"Nowhere\"");
 }
