@@ -27,6 +27,9 @@ use listing::{LOCAL, SUBSCRIBED, Window, unknown_id};
 use local::Local;
 use subscription::{Subscription, configured_path, resembles_address};
 
+/// How many of one calendar's faults are named. A broken file may have hundreds.
+const NAMED_ERRORS: usize = 10;
+
 /// All the reader's calendars.
 #[derive(Clone)]
 pub struct Calendar {
@@ -84,9 +87,9 @@ impl Calendar {
         for (name, result) in results {
             let (found, errors) = result.unwrap_or_else(|error| (vec![], vec![format!("{error:#}")]));
             events.extend(found);
-            if let Some(first) = errors.first() {
-                let others = if errors.len() > 1 { format!(" (and {} more)", errors.len() - 1) } else { String::new() };
-                missing.push(FetchFailure::new(name, format!("{first}{others}")));
+            missing.extend(errors.iter().take(NAMED_ERRORS).map(|error| FetchFailure::new(name.clone(), error)));
+            if errors.len() > NAMED_ERRORS {
+                missing.push(FetchFailure::new(name, format!("and {} more", errors.len() - NAMED_ERRORS)));
             }
         }
         events.sort_by(|a, b| (&a.start, !a.all_day, &a.title).cmp(&(&b.start, !b.all_day, &b.title)));

@@ -4,6 +4,7 @@ mod block;
 mod document;
 mod edit;
 mod series;
+mod skip;
 #[cfg(test)]
 mod tests;
 mod time;

@@ -1,13 +1,12 @@
 //! Expands the events that share a UID into occurrences: the start, its repeats (`RRULE`) and added dates (`RDATE`),
 //! less the excluded ones (`EXDATE`), with each override (`RECURRENCE-ID`) in place of the occurrence that it edits.
 //!
-//! Calendar apps bend the standard. Where a file can be read two ways, or a part of an event can't be read, the
-//! listing carries a warning, so that no event vanishes or lingers in silence.
+//! Calendar apps bend the standard. An event whose time would be a guess is left out and named, and where a file can
+//! be read two ways the listing carries a warning, so that no event vanishes or lingers in silence.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use calcard::common::CalendarScale;
 use calcard::icalendar::{
     ICalendarEntry, ICalendarPeriod, ICalendarProperty as Property, ICalendarRecurrenceRule, ICalendarValue as Value,
 };
@@ -58,23 +57,24 @@ impl<'a> Series<'a> {
         let mut warnings = vec![];
         for (key, occurrence) in self.occurrences(window)? {
             let Occurrence { block, start, removed, doubt } = occurrence;
-            let event = self.event(block, &key, &start, window.from.time_zone()).with_context(|| unreadable(block))?;
+            let event = self.event(block, &key, &start, window.from.time_zone()).with_context(|| left_out(block))?;
             let overlaps = |margin: SignedDuration| {
                 let from = window.from.saturating_sub(margin);
                 event.start < window.to.saturating_add(margin) && (event.end > from || event.start >= from)
             };
             let line = block.line;
-            if let Some(zone) = self.unknown_zone(block).filter(|_| !removed && !start.is_day() && overlaps(MARGIN / 2))
-            {
-                warnings.push(format!("line {line}: the time zone {zone:?} is unknown, so yours was used"));
-            }
-            if overlaps(SignedDuration::ZERO) {
+            if let Some(cause) = self.unknowable(block, &start).filter(|_| !removed) {
+                warnings.extend(overlaps(MARGIN / 2).then(|| format!("{}: {cause}", left_out(block))));
+            } else if overlaps(SignedDuration::ZERO) {
                 warnings
                     .extend(doubt.map(|doubt| format!("line {line}: {:?} on {} {doubt}", event.title, event.when())));
                 events.extend((!removed).then_some(event));
             }
         }
-        warnings.extend(self.blocks.iter().filter_map(|block| self.ignored_part(block, !events.is_empty())));
+        // An added date could lie anywhere, so it is reported whatever the window.
+        for block in self.blocks.iter().filter(|block| block.event.properties(&Property::Rdate).any(is_garbled)) {
+            warnings.push(format!("{} on one of its dates: its RDATE is not valid", left_out(block)));
+        }
         warnings.dedup();
         Ok((events, warnings))
     }
@@ -83,7 +83,7 @@ impl<'a> Series<'a> {
     fn occurrences(&self, window: Window) -> Result<BTreeMap<String, Occurrence<'a>>> {
         let mut overrides = vec![];
         for block in self.blocks.iter().copied().filter(|block| block.is_override()) {
-            let replaces = self.time_of(block, Property::RecurrenceId).with_context(|| unreadable(block))?;
+            let replaces = self.time_of(block, Property::RecurrenceId).with_context(|| left_out(block))?;
             let start = self.time_of(block, Property::Dtstart).unwrap_or_else(|| replaces.clone());
             overrides.push((block, replaces, start));
         }
@@ -100,7 +100,7 @@ impl<'a> Series<'a> {
         let mut occurrences = BTreeMap::new();
         let mut schedules = vec![];
         for master in self.masters() {
-            let at = || unreadable(master);
+            let at = || left_out(master);
             let schedule = self.schedule(master, last.max(latest_replaced.unwrap_or(last))).with_context(at)?;
             let length = self.length(master, window.from.time_zone()).with_context(at)?;
             let near = window.from.datetime().saturating_sub(length).saturating_sub(margin)..=last;
@@ -136,7 +136,7 @@ impl<'a> Series<'a> {
                 }
                 occurrence.removed |= deleted;
             }
-            occurrences.insert(self.replaced_key(block).with_context(|| unreadable(block))?, occurrence);
+            occurrences.insert(self.replaced_key(block).with_context(|| left_out(block))?, occurrence);
         }
         Ok(occurrences)
     }
@@ -189,33 +189,26 @@ impl<'a> Series<'a> {
         day.map_or_else(|| start.align(other), IcsTime::day)
     }
 
-    fn unknown_zone(&self, block: &'a EventBlock) -> Option<&'a str> {
-        let named = block.entry(Property::Dtstart)?.tz_id();
-        named.filter(|name| self.zones.get(name).is_none())
+    /// Why the time of an occurrence of this block, or whether it takes place, would be a guess.
+    fn unknowable(&self, block: &EventBlock, start: &IcsTime) -> Option<String> {
+        use Property::{Dtend, Dtstart, Duration, Exdate, Rdate, RecurrenceId};
+        let mut entries = block.event.entries.iter();
+        entries.find_map(|entry| match entry.name {
+            Dtstart | Dtend | Duration | Exdate if is_garbled(entry) => {
+                Some(format!("its {} is not valid", entry.name.as_str()))
+            }
+            Dtstart | Dtend | Exdate | Rdate | RecurrenceId if !start.is_day() => {
+                self.unknown_zone(entry).map(|zone| format!("its time zone {zone:?} is unknown"))
+            }
+            _ => None,
+        })
     }
 
-    /// A warning about a part of a block that was not understood. An end or an exclusion matters only if the series
-    /// is `shown`, while an added date could lie anywhere.
-    fn ignored_part(&self, block: &EventBlock, shown: bool) -> Option<String> {
-        let is_ignored = |entry: &&ICalendarEntry| {
-            let is_garbled = |value: &Value| match value {
-                Value::Text(text) => !text.trim().is_empty(),
-                Value::PartialDateTime(time) => IcsTime::new(time, None).is_none(),
-                _ => false,
-            };
-            match (&entry.name, entry.values.first()) {
-                (Property::Rrule, Some(Value::RecurrenceRule(rule))) => {
-                    rule.skip.is_some() || rule.rscale.as_ref().is_some_and(|scale| *scale != CalendarScale::Gregorian)
-                }
-                (Property::Exdate | Property::Dtend | Property::Duration, _) if !shown => false,
-                (Property::Dtstart | Property::Rdate | Property::Exdate | Property::Dtend | Property::Duration, _) => {
-                    entry.values.iter().any(is_garbled)
-                }
-                _ => false,
-            }
-        };
-        let name = block.event.entries.iter().find(is_ignored)?.name.as_str();
-        Some(format!("line {}: an event's {name} is not fully understood, so its dates may be wrong", block.line))
+    /// The zone that an entry's times are written in, if it is not known.
+    fn unknown_zone<'e>(&'e self, entry: &'e ICalendarEntry) -> Option<&'e str> {
+        let name = entry.tz_id().or(self.zones.home.as_deref().filter(|_| entry.name == Property::Dtstart))?;
+        let lacks_zone = self.times_of(entry).iter().any(|time| !time.is_day() && !time.has_zone());
+        (lacks_zone && !name.trim().is_empty()).then_some(name)
     }
 
     /// The newest revision of the series itself. Careless programs give several events one UID.
@@ -296,6 +289,14 @@ fn rules_of(block: &EventBlock, property: Property) -> Result<Vec<&ICalendarRecu
     Ok(rules)
 }
 
-fn unreadable(block: &EventBlock) -> String {
-    format!("line {}: an event can't be read", block.line)
+fn is_garbled(entry: &ICalendarEntry) -> bool {
+    entry.values.iter().any(|value| match value {
+        Value::Text(text) => !text.trim().is_empty(),
+        Value::PartialDateTime(time) => IcsTime::new(time, None).is_none(),
+        _ => false,
+    })
+}
+
+fn left_out(block: &EventBlock) -> String {
+    format!("line {}: {:?} is left out", block.line, event::title(block.text(Property::Summary)))
 }

@@ -156,16 +156,59 @@ fn deleting_any_occurrence_removes_that_one_alone() {
 
 #[test]
 fn a_bad_event_is_named_by_its_line_and_costs_no_other() {
-    for (bad, listed, cause) in [
-        ("SUMMARY:Undated", 1, "no valid DTSTART"),
-        ("DTSTART:20260302T090000Z RRULE:FREQ=SOMETIMES", 1, "RRULE is not valid"),
-        ("DTSTART:20260302T090000Z RRULE:FREQ=DAILY;COUNT=2 EXDATE:tomorrow", 3, "EXDATE is not fully understood"),
-        ("DTSTART:20250302T090000Z RDATE:20260231T090000Z", 1, "RDATE is not fully understood"),
-        ("DTSTART:20250102T090000Z RRULE:RSCALE=CHINESE;FREQ=YEARLY", 1, "RRULE is not fully understood"),
-        ("DTSTART;TZID=Atlantis:20260228T230000", 1, "\"Atlantis\" is unknown"),
-        ("DTSTART;TZID=Atlantis:20260302T090000", 2, "\"Atlantis\" is unknown"),
+    for (bad, cause) in [
+        ("LOCATION:Hall", "no valid DTSTART"),
+        ("DTSTART:20260302T090000Z RRULE:FREQ=SOMETIMES", "RRULE is not valid"),
+        ("DTSTART:20260302T090000Z RRULE:FREQ=DAILY;COUNT=2 EXDATE:tomorrow", "EXDATE is not valid"),
+        ("DTSTART:20260302T090000Z DTEND:noon", "DTEND is not valid"),
+        ("DTSTART:20250302T090000Z RDATE:20260231T090000Z", "RDATE is not valid"),
+        ("DTSTART:20250312T090000Z RRULE:RSCALE=HEBREW;FREQ=YEARLY", "RSCALE"),
+        ("DTSTART:20260131T090000Z RRULE:FREQ=MONTHLY;BYMONTHDAY=31;BYDAY=TU;SKIP=FORWARD", "SKIP"),
+        ("DTSTART;TZID=Atlantis:20260228T230000", "\"Atlantis\" is unknown"),
+        ("DTSTART;TZID=Atlantis:20260302T090000 RRULE:FREQ=DAILY", "\"Atlantis\" is unknown"),
+        ("DTSTART:20260302T090000Z DTEND;TZID=Atlantis:20260302T150000", "\"Atlantis\" is unknown"),
     ] {
-        let (events, errors) = march(&calendar("", &["DTSTART:20260302T090000Z", bad]));
-        assert!(events.len() == listed && errors[0].starts_with("line 5") && errors[0].contains(cause), "{errors:?}");
+        let (events, errors) = march(&calendar("", &["DTSTART:20260302T090000Z", &format!("SUMMARY:Choir {bad}")]));
+        assert_eq!((events.len(), errors.len()), (1, 1), "{bad}");
+        assert!(errors[0].starts_with("line 5: \"Choir\" is left out") && errors[0].contains(cause), "{errors:?}");
+    }
+}
+
+#[test]
+fn an_unknown_zone_costs_only_the_times_that_depend_on_it() {
+    let sure = [
+        "SUMMARY:A DTSTART:20260302T090000Z",
+        "SUMMARY:B DTSTART;TZID=Atlantis;VALUE=DATE:20260303",
+        "SUMMARY:C DTSTART;TZID=asia/tokyo:20260304T180000",
+        "SUMMARY:D DTSTART;TZID=Atlantis:20260604T180000",
+    ];
+    assert_eq!(times(&calendar("X-WR-TIMEZONE:Atlantis ", &sure)), ["02 09:00 A", "03 00:00 B", "04 09:00 C"]);
+    let odd_summer = "X-WR-TIMEZONE:Ours BEGIN:VTIMEZONE TZID:Ours BEGIN:STANDARD TZOFFSETTO:+0100 END:STANDARD \
+        BEGIN:DAYLIGHT TZOFFSETTO:+0200 RRULE:FREQ=YEARLY;BYYEARDAY=60 END:DAYLIGHT END:VTIMEZONE ";
+    for before in ["X-WR-TIMEZONE:Atlantis ", odd_summer] {
+        let (events, errors) = march(&calendar(before, &["DTSTART:20260312T090000"]));
+        assert!(events.is_empty() && errors[0].contains("is unknown"), "{errors:?}");
+    }
+}
+
+#[test]
+fn skip_moves_a_date_that_a_month_lacks() {
+    let [from, to]: [ZonedDateTime; 2] = ["2026-01-01[UTC]", "2026-06-01[UTC]"].map(|day| day.parse().unwrap());
+    for (start, rule, wanted) in [
+        ("20240229", "YEARLY;SKIP=FORWARD", "03-01"),
+        ("20240229", "YEARLY;SKIP=BACKWARD;INTERVAL=2", "02-28"),
+        ("20240229", "YEARLY;SKIP=BACKWARD;INTERVAL=3", ""),
+        ("20240229", "YEARLY;SKIP=OMIT", ""),
+        ("20250131", "YEARLY;SKIP=BACKWARD;BYMONTH=1,4", "01-31 04-30"),
+        ("20251231", "MONTHLY;SKIP=BACKWARD;COUNT=4", "01-31 02-28 03-31"),
+        ("20251231", "MONTHLY;SKIP=FORWARD;INTERVAL=2", "03-01 05-01"),
+        ("20260131", "MONTHLY;SKIP=FORWARD;UNTIL=20260430", "01-31 03-01 03-31"),
+        ("20260130", "MONTHLY;SKIP=BACKWARD;BYMONTHDAY=30,-1;COUNT=4", "01-30 01-31 02-28 03-30"),
+        ("20260330", "MONTHLY;SKIP=FORWARD;BYDAY=-1MO", "03-30 04-27 05-25"),
+    ] {
+        let ics = calendar("", &[&format!("DTSTART;VALUE=DATE:{start} RRULE:RSCALE=GREGORIAN;FREQ={rule}")]);
+        let (events, errors) = ics.events("ics-", Window { from: &from, to: &to });
+        let days: Vec<_> = events.iter().map(|event| event.start.strftime("%m-%d").to_string()).collect();
+        assert_eq!((days.join(" "), errors), (wanted.into(), vec![]), "{rule}");
     }
 }

@@ -2,14 +2,16 @@
 //! that is what keeps a 09:00 meeting at 09:00 when the clocks change.
 
 use anyhow::{Context, Result, ensure};
-use calcard::common::PartialDateTime;
 use calcard::common::timezone::Tz;
+use calcard::common::{CalendarScale, PartialDateTime};
 use calcard::icalendar::{
     ICalendar, ICalendarComponent, ICalendarComponentType, ICalendarProperty as Property, ICalendarRecurrenceRule,
 };
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+
+use super::skip;
 
 /// Daily for 270 years, or hourly for 11.
 const MAX_REPEATS: usize = 100_000;
@@ -111,6 +113,12 @@ impl IcsTime {
         if last < self.wall {
             return Ok(vec![]);
         }
+        let is_gregorian = rule.rscale.as_ref().is_none_or(|scale| *scale == CalendarScale::Gregorian);
+        ensure!(is_gregorian, "it repeats by a calendar other than the Gregorian (RSCALE)");
+        let in_own_zone = |wall| Self { wall, zone_kind: self.zone_kind.clone() };
+        if let Some(walls) = skip::repeats(rule, self.wall, last)? {
+            return Ok(walls.into_iter().map(in_own_zone).collect());
+        }
         let mut event = ICalendarComponent::new(ICalendarComponentType::VEvent);
         event.add_property(Property::Dtstart, floating(self.wall)?);
         event.add_property(Property::Rrule, ICalendarRecurrenceRule { until: Some(floating(last)?), ..rule.clone() });
@@ -118,7 +126,7 @@ impl IcsTime {
         ensure!(expanded.errors.is_empty(), "its RRULE is not valid");
         ensure!(expanded.events.len() < MAX_REPEATS, "it repeats more than {MAX_REPEATS} times");
         let walls = expanded.events.iter().filter_map(|event| wall(event.start.naive_local().and_utc().timestamp()));
-        Ok(walls.map(|wall| Self { wall, zone_kind: self.zone_kind.clone() }).collect())
+        Ok(walls.map(in_own_zone).collect())
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use calcard::common::timezone::Tz;
 use calcard::icalendar::{
-    ICalendar, ICalendarComponent, ICalendarComponentType as Kind, ICalendarProperty as Property, ICalendarValue,
+    ICalendar, ICalendarComponent, ICalendarComponentType as Kind, ICalendarProperty as Property,
+    ICalendarRecurrenceRule, ICalendarValue,
 };
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
@@ -39,7 +40,8 @@ impl Zones {
     }
 
     pub fn get(&self, name: &str) -> Option<TimeZone> {
-        self.defined.get(name.trim()).cloned().or_else(|| convert(name.parse().ok()?))
+        let in_any_case = || TimeZone::get(name.trim()).ok().filter(|zone| zone.iana_name().is_some());
+        self.defined.get(name.trim()).cloned().or_else(|| convert(name.parse().ok()?)).or_else(in_any_case)
     }
 }
 
@@ -51,16 +53,20 @@ fn convert(zone: Tz) -> Option<TimeZone> {
     }
 }
 
-/// The newest rules, as a POSIX zone such as `STD5:00DST4:00,M3.2.0/2:00,M11.1.0/2:00`.
+/// The newest rules, as a POSIX zone such as `STD5:00DST4:00,M3.2.0/2:00,M11.1.0/2:00`. `None` if they have another form.
 fn from_rules(definition: &ICalendar) -> Option<TimeZone> {
     let newest = |kind: Kind| {
         let periods = definition.components.iter().filter(|period| period.component_type == kind);
         periods.max_by_key(|period| value(period, Property::Dtstart).and_then(|at| at.as_partial_date_time()?.year))
     };
     let standard = newest(Kind::Standard)?;
-    let summer = newest(Kind::Daylight)
-        .and_then(|summer| Some(format!("DST{},{},{}", offset(summer)?, onset(summer)?, onset(standard)?)));
-    TimeZone::posix(&format!("STD{}{}", offset(standard)?, summer.unwrap_or_default())).ok()
+    let has_ended = |period| rule(period).is_some_and(|rule| rule.until.is_some());
+    let summer = match newest(Kind::Daylight).filter(|summer| offset(summer) != offset(standard) && !has_ended(*summer))
+    {
+        Some(summer) => format!("DST{},{},{}", offset(summer)?, onset(summer)?, onset(standard)?),
+        None => String::new(),
+    };
+    TimeZone::posix(&format!("STD{}{summer}", offset(standard)?)).ok()
 }
 
 /// POSIX counts hours west of Greenwich, so the sign is reversed.
@@ -71,13 +77,18 @@ fn offset(period: &ICalendarComponent) -> Option<String> {
 
 /// When a period starts each year. `None` once its rule has ended.
 fn onset(period: &ICalendarComponent) -> Option<String> {
-    let ICalendarValue::RecurrenceRule(rule) = value(period, Property::Rrule)? else { return None };
+    let rule = rule(period)?;
     let month = rule.bymonth.first()?;
     let day = rule.byday.first().filter(|_| rule.until.is_none())?;
     let weekday = WEEKDAYS.iter().position(|name| day.to_string().ends_with(name))?;
     let week = day.ordwk.map(|week| if week < 0 { 5 } else { week })?;
     let at = value(period, Property::Dtstart)?.as_partial_date_time()?;
     Some(format!("M{month}.{week}.{weekday}/{}:{:02}", at.hour?, at.minute?))
+}
+
+fn rule(period: &ICalendarComponent) -> Option<&ICalendarRecurrenceRule> {
+    let ICalendarValue::RecurrenceRule(rule) = value(period, Property::Rrule)? else { return None };
+    Some(&**rule)
 }
 
 fn value(component: &ICalendarComponent, property: Property) -> Option<&ICalendarValue> {
