@@ -313,6 +313,39 @@ fn a_first_read_takes_the_newest_and_later_ones_take_all_that_is_new() {
     assert_eq!((entries.len(), entries[12].headline.title.as_str()), (13, "Day 8"));
 }
 
+#[test]
+fn an_undated_feed_is_listed_newest_first_whichever_end_it_grows_at() {
+    for is_oldest_first in [true, false] {
+        let merge = |known, posts: std::ops::RangeInclusive<u8>| {
+            let mut listed: Vec<_> = posts.map(|post| entry_of(&format!("|/{post}|{post}||"))).collect();
+            if !is_oldest_first {
+                listed.reverse();
+            }
+            history::merge(listed, known, 3, Timestamp::UNIX_EPOCH)
+        };
+        let mut entries = merge(Vec::new(), 1..=5);
+        assert_eq!(entries.len(), 5);
+        for (posts, wanted) in [(1..=7, "7654321"), (1..=7, "7654321"), (3..=9, "987654321")] {
+            entries = merge(entries, posts);
+            assert_eq!(entries.iter().map(|entry| entry.headline.title.as_str()).collect::<String>(), wanted);
+        }
+    }
+}
+
+#[test]
+fn the_rest_of_a_feed_that_was_stored_in_part_is_not_taken_for_its_newest() {
+    let listed: Vec<_> = (1..=5).map(|post| entry_of(&format!("|/{post}|{post}||"))).collect();
+    assert_eq!(history::merge(listed.clone(), listed[..3].to_vec(), 3, Timestamp::UNIX_EPOCH), listed);
+}
+
+#[test]
+fn an_undated_entry_is_kept_beside_a_long_dated_backlog() {
+    let dated = (1..=6).map(|day| entry_of(&format!("|/{day}|{day}||{day}")));
+    let listed: Vec<_> = dated.chain([entry_of("|/u|u||")]).collect();
+    let merge = |known| history::merge(listed.clone(), known, 3, Timestamp::UNIX_EPOCH);
+    assert_eq!(merge(merge(Vec::new())).iter().map(|entry| entry.headline.title.as_str()).collect::<String>(), "654u");
+}
+
 #[tokio::test]
 async fn a_dropped_entry_is_kept_out_of_papers_and_ages_out_only_while_its_feed_answers() {
     let server = MockServer::start().await;
