@@ -1,8 +1,10 @@
 //! Storing and finding stories. A page is stored once, under its canonical URL, and keeps its first ID.
 
+use std::cmp::Ordering;
+
 use anyhow::{Result, bail};
 use copydesk_paper::{Story, TextAvailability};
-use copydesk_platform::text::label;
+use copydesk_platform::text::{label, one_line};
 use rusqlite::Connection;
 use serde_json::json;
 use url::Url;
@@ -97,17 +99,25 @@ fn new_id(db: &Connection, story: &Story, canonical: &str) -> Result<String> {
     bail!("two URLs have one SHA-256")
 }
 
-/// The story as first seen, with today's counts and the better of the two texts.
+/// The story as first seen, with today's counts and the latest text that is no less whole.
 fn merge(old: Story, new: Story) -> Story {
-    let quality = |story: &Story| (!story.text.is_empty(), story.basis == TextAvailability::Full, story.text.len());
-    let (text, basis) = if quality(&new) > quality(&old) { (new.text, new.basis) } else { (old.text, old.basis) };
+    let wholeness = |story: &Story| (!story.text.is_empty(), story.basis == TextAvailability::Full);
+    let is_revised = match wholeness(&new).cmp(&wholeness(&old)) {
+        Ordering::Equal => new.text != old.text && !is_excerpt(&new.text, &old.text),
+        order => order.is_gt(),
+    };
+    // Summaries are written from the description too, so an outdated one goes with its text.
+    let (text, basis, description) = match is_revised {
+        true => (new.text, new.basis, new.description),
+        false => (old.text, old.basis, old.description.or(new.description)),
+    };
     Story {
         text,
         basis,
         title: if old.title.is_empty() { new.title } else { old.title },
         outlet: if old.outlet.is_empty() { new.outlet } else { old.outlet },
         topics: if new.topics.is_empty() { old.topics } else { new.topics },
-        description: old.description.or(new.description),
+        description,
         is_sales_or_index: old.is_sales_or_index || new.is_sales_or_index,
         author: old.author.or(new.author),
         published: old.published.or(new.published),
@@ -116,4 +126,9 @@ fn merge(old: Story, new: Story) -> Story {
         discussion: new.discussion.or(old.discussion),
         ..old
     }
+}
+
+/// Whether `text` is under half of `whole`, and says nothing else: a teaser that passed for the article.
+fn is_excerpt(text: &str, whole: &str) -> bool {
+    2 * text.len() < whole.len() && one_line(whole).contains(one_line(text).trim_end_matches(['.', '…', ' ']))
 }

@@ -94,6 +94,30 @@ fn a_story_seen_again_keeps_its_id_and_its_better_text() {
 }
 
 #[test]
+fn a_correction_replaces_a_text_and_a_part_of_it_does_not() {
+    use TextAvailability::{Blurb, Full, LinkOnly};
+    let first = "The pier shut on Monday.\n\nRepairs will take nine weeks, the council said.\n\nA pelican is blamed.";
+    for (text, basis, replaces) in [
+        ("The pier shut on Monday.\n\nRepairs will take two days.", Full, true),
+        ("The pier shut on Monday.\n\nRepairs will take nine weeks, the council said.", Full, true),
+        ("This report was withdrawn.", Full, true),
+        ("The pier shut on Monday. Repairs will…", Full, false),
+        (&"A long blurb about the pier. ".repeat(9), Blurb, false),
+        ("", Full, false),
+        ("", LinkOnly, false),
+    ] {
+        let archive = Archive::scratch(Embedder::off()).unwrap();
+        archive.store(vec![Story { description: Some("Nine weeks.".into()), ..story("a", "Pier", first, 0) }]).unwrap();
+        let stored = archive.store(vec![Story { basis, ..story("a", "Pier", text, 1) }]).unwrap().remove(0);
+        assert_eq!((&*stored.text, stored.basis), (if replaces { text } else { first }, Full));
+        assert_eq!(
+            (stored.description.is_none(), titles(archive.search(&query("pelican"))).is_empty()),
+            (replaces, replaces)
+        );
+    }
+}
+
+#[test]
 fn clashing_hashes_are_lengthened() {
     let archive = Archive::scratch(Embedder::off()).unwrap();
     let stored = archive.store((0..800).map(|number| story(&number.to_string(), "", "", 0)).collect()).unwrap();
