@@ -28,7 +28,7 @@ const STEP: Table = &[
     key(&[Char('t')], Lesson(L::Contents), "").help("The table of steps; the first step; the last"),
     key(&[Home], Lesson(L::Move(isize::MIN)), ""),
     key(&[End], Lesson(L::Move(isize::MAX)), ""),
-    key(&[Char('s')], Lesson(L::Notes), "").help("Speaker notes; these keys"),
+    key(&[Char('s')], Lesson(L::Notes), "").help("Notes (or use `teach --presenter`); these keys"),
     key(&[Char('?')], Lesson(L::Keys), ""),
     key(&[Esc], Lesson(L::Return), "").help("Back to what the step shows"),
     key(&[Char('f')], Lesson(L::FallBack), "").help("To the sample wire and the built-in editor, or back"),
@@ -45,9 +45,11 @@ const ANYWHERE: Table = &[
 /// The app's actions that only change the view. The others would start runs, or quit.
 const REPLAY: Table = &[
     key(&[Char('i')], Inspect, "").help("Inspect: what did the model see?"),
-    key(&[Tab], NextPane(1), "").help("Another pane; all four panes"),
+    key(&[Tab], NextPane(1), "").help("Another pane; all four panes; scroll"),
     key(&[BackTab], NextPane(-1), ""),
     key(&[Char('z')], Zoom, ""),
+    key(&[Up], Scroll(-1), ""),
+    key(&[Down], Scroll(1), ""),
     key(&[Char(']')], Step, "").help("The next event; the one before; the next of interest"),
     key(&[Char('[')], Back, ""),
     key(&[Char('n')], Next, ""),

@@ -72,10 +72,11 @@ pub fn bindings(app: &App) -> Vec<Binding> {
 
 /// The keys while the user is typing, under the screen's own `footer`.
 pub fn prompt(app: &App, footer: &[Binding]) -> Vec<Binding> {
-    let first: &[Binding] = match app.prompt.text().trim() {
-        "" => &[key(&[Enter], Skip, "")],
-        _ if completions(app).is_empty() => &[],
-        _ => &[key(&[Tab], Complete, "complete"), hint(Scroll(-1), "choose"), hint(Scroll(1), "choose")],
+    let completing = [key(&[Tab], Complete, "complete"), hint(Scroll(-1), "choose"), hint(Scroll(1), "choose")];
+    let first = match app.prompt.text().trim() {
+        "" => [&[key(&[Enter], Skip, "")], footer].concat(),
+        _ if completions(app).is_empty() => footer.into(),
+        _ => [&completing[..], &[hint(Select, "run")]].concat(),
     };
-    [first, footer, PROMPT, &commands::all()].concat()
+    [&first, PROMPT, &commands::all()].concat()
 }

@@ -106,7 +106,7 @@ fn draw_overlay(frame: &mut Frame, above: Rect, state: &LessonState, theme: &The
         }
         Overlay::Keys => {
             let line = |(row, keys): (&Binding, String)| {
-                Line::from_iter([Span::styled(format!("{keys:<17}"), theme.accent), Span::raw(row.help)])
+                Line::from_iter([Span::styled(format!("{keys:<21}"), theme.accent), Span::raw(row.help)])
             };
             ("Keys", help_entries(&lesson_help()).map(line).collect())
         }
