@@ -119,13 +119,13 @@ impl Runtime {
         log: impl Fn() -> Log,
         cancel: &CancellationToken,
     ) -> Result<DraftSnapshot> {
-        let trace = self.unattended_brief(session_config.clone(), None, log(), cancel).await;
+        let trace = self.unattended_run(session_config.clone(), None, log(), cancel).await;
         let can_fall_back = trace.model_calls().any(|call| call.model != self.models.fallback().name);
         match published(&trace) {
             Err(error) if !cancel.is_cancelled() && can_fall_back => {
                 let mut failed = trace.nodes.iter().filter(|node| node.status == NodeStatus::Failed);
                 let why = failed.find_map(|node| node.model_call()?.error.clone()).unwrap_or(format!("{error:#}"));
-                published(&self.without_model(&why).unattended_brief(session_config, None, log(), cancel).await)
+                published(&self.without_model(&why).unattended_run(session_config, None, log(), cancel).await)
             }
             outcome => outcome,
         }

@@ -25,25 +25,7 @@ impl Runtime {
         Ok(frozen)
     }
 
-    /// Makes a brief with no user to ask, and returns its trace.
-    pub async fn unattended_brief(
-        &self,
-        session_config: Arc<SessionConfig>,
-        stories: Option<usize>,
-        log: Log,
-        cancel: &CancellationToken,
-    ) -> TraceState {
-        let mut session = Session::new(self.clone(), session_config, Arc::new(AutoCancel), log);
-        let reader = self.reader_now();
-        session.run("/brief", UserCommand::Brief { stories }, cancel).await;
-        if self.backend.policy.measures_quality {
-            session.assess(reader).await;
-        }
-        session.close().await;
-        session.trace()
-    }
-
-    /// One run of a race: the job's task or, with none, the session's brief.
+    /// Runs the job's task or, with none, the session's brief, with no user to ask.
     pub async fn unattended_run(
         &self,
         session_config: Arc<SessionConfig>,
@@ -51,11 +33,16 @@ impl Runtime {
         log: Log,
         cancel: &CancellationToken,
     ) -> TraceState {
-        let Some(task) = job.and_then(|job| job.task.as_ref()) else {
-            return self.unattended_brief(session_config, None, log, cancel).await;
-        };
         let mut session = Session::new(self.clone(), session_config, Arc::new(AutoCancel), log);
-        session.run(task, UserCommand::Say(task.clone()), cancel).await;
+        if let Some(task) = job.and_then(|job| job.task.as_ref()) {
+            session.run(task, UserCommand::Say(task.clone()), cancel).await;
+        } else {
+            let reader = self.reader_now();
+            session.run("/brief", UserCommand::Brief { stories: None }, cancel).await;
+            if self.backend.policy.measures_quality {
+                session.assess(reader).await;
+            }
+        }
         session.close().await;
         session.trace()
     }
@@ -88,13 +75,7 @@ impl Session {
 pub async fn dry_run_peak(runtime: &Runtime, session: &str) -> Result<u32> {
     let dry_run =
         Runtime { models: runtime.models.without_providers(), ..runtime.workshop_on(Wire::sample(SHIPPED)?)? };
-    let trace = dry_run
-        .unattended_brief(
-            SessionConfig::load(session, SHIPPED)?.into(),
-            None,
-            Log::default(),
-            &CancellationToken::new(),
-        )
-        .await;
+    let session_config = SessionConfig::load(session, SHIPPED)?.into();
+    let trace = dry_run.unattended_run(session_config, None, Log::default(), &CancellationToken::new()).await;
     published(&trace).map(|_| trace.totals.peak().total())
 }

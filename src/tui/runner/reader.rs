@@ -29,11 +29,8 @@ impl EffectRunner {
     pub(super) fn start_reader_task(&mut self, task: ReaderTask) {
         match task {
             ReaderTask::Connect => self.connect_models(),
-            ReaderTask::Print(tab, session_config) => {
-                self.print(tab, BriefOptions { session_config, again: false, email: false })
-            }
-            ReaderTask::PrintAgain(tab, session_config) => {
-                self.print(tab, BriefOptions { session_config, again: true, email: false })
+            ReaderTask::Print(tab, session_config, again) => {
+                self.print(tab, BriefOptions { session_config, again, email: false })
             }
             ReaderTask::Mail(edition) => self.mail(edition),
             ReaderTask::Init => self.init(),

@@ -23,7 +23,7 @@ async fn compare(app: &mut App, harness: &Harness) {
     app.keys("F4");
     for (session_config, player) in &mut app.comparison.as_mut().unwrap().runs {
         let log = Log::default();
-        harness.runtime.unattended_brief(session_config.clone(), None, log.clone(), &Default::default()).await;
+        harness.runtime.unattended_run(session_config.clone(), None, log.clone(), &Default::default()).await;
         *player = Player::new(log, PlayMode::Live);
     }
     app.update(Input::Compared(Ok(())));

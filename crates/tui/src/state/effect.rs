@@ -64,8 +64,8 @@ pub struct RunRequest {
 pub enum ReaderTask {
     /// Connects the configured models.
     Connect,
-    Print(TabId, Arc<SessionConfig>),
-    PrintAgain(TabId, Arc<SessionConfig>),
+    /// With `true`, a paper is made even if this edition period has one.
+    Print(TabId, Arc<SessionConfig>, bool),
     Mail(Arc<Edition>),
     Init,
     Comments(Box<Article>),

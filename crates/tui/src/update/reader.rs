@@ -1,11 +1,7 @@
 //! Opens the daily paper, and applies the results of reader tasks.
 
-use std::sync::Arc;
-
-use copydesk_session::SessionConfig;
-
 use crate::state::{
-    App, FrontPage, PageContent, PageItem, ReaderMsg, ReaderPage, ReaderTask, Screen, Scroll, StoryMarks, TabId, Task,
+    App, FrontPage, PageContent, PageItem, ReaderMsg, ReaderPage, ReaderTask, Screen, Scroll, StoryMarks, Task,
 };
 
 impl App {
@@ -22,14 +18,11 @@ impl App {
         self.queue(Task::Reader(task));
     }
 
-    pub(super) fn print(&mut self, task: fn(TabId, Arc<SessionConfig>) -> ReaderTask) {
+    pub(super) fn print(&mut self, again: bool) {
         if self.reader.printing.is_none() && self.check_idle() {
-            let tab = self.tab_mut();
-            tab.busy = true;
-            let id = tab.id;
-            let session_config = tab.session_config.clone();
-            self.reader.printing = Some(id);
-            self.queue_reader(task(id, session_config));
+            self.tab_mut().busy = true;
+            self.reader.printing = Some(self.tab().id);
+            self.queue_reader(ReaderTask::Print(self.tab().id, self.tab().session_config.clone(), again));
         }
     }
 
@@ -69,7 +62,7 @@ impl App {
                 reader.failure = failure.or(reader.failure.take());
                 paper.into_iter().for_each(|paper| reader.put_in_front(paper));
                 if self.status.policy.opens_on_paper && !is_current {
-                    self.print(ReaderTask::Print);
+                    self.print(false);
                 }
             }
             ReaderMsg::Page(page) => {

@@ -46,7 +46,7 @@ fn perform_own(app: &mut App, action: ReaderAction, words: &str) {
         ReaderAction::Find => find(app, words),
         ReaderAction::Feeds => app.queue_reader(ReaderTask::Feeds),
         ReaderAction::Mail => mail(app),
-        ReaderAction::Again => app.print(ReaderTask::PrintAgain),
+        ReaderAction::Again => app.print(true),
         ReaderAction::Panes => panes(app),
     }
 }
