@@ -23,6 +23,8 @@ pub struct Binding {
 /// Takes every key that edits text, unless an earlier row has it.
 pub const TEXT: Binding = key(&[], Action::Type(KeyEvent::new(KeyCode::Null, KeyModifiers::NONE)), "");
 pub const CLEAR_LINE: Binding = ctrl(&[KeyCode::Char('u')], Action::ClearLine).help("Clear the line, up to the cursor");
+pub const SLASH: Binding = key(&[KeyCode::Char('/')], Action::StartCommand, "");
+pub const HELP: Binding = hint(Action::Help, "help");
 
 pub const fn key(keys: &'static [KeyCode], action: Action, hint: &'static str) -> Binding {
     Binding { keys, held: KeyModifiers::NONE, action, usage: "", hint, help: "" }

@@ -4,13 +4,11 @@ use crossterm::event::KeyCode::*;
 use crossterm::event::KeyModifiers;
 
 use super::action::Action::*;
-use super::binding::{Binding, CLEAR_LINE, TEXT, Table, ctrl, hint, key};
+use super::binding::{Binding, CLEAR_LINE, HELP, SLASH, TEXT, Table, ctrl, hint, key};
 use super::commands;
 use super::completion::completions;
 use crate::state::{App, Pane, PlayMode};
 
-pub const HELP: Binding = hint(Help, "help");
-pub const SLASH: Binding = key(&[Char('/')], StartCommand, "");
 pub const SESSIONS: Table =
     &[hint(SessionTab("1"), "session"), hint(SessionTab("2"), "session"), hint(SessionTab("3"), "session")];
 

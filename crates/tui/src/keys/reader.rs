@@ -4,9 +4,8 @@ use crossterm::event::KeyCode::*;
 
 use super::action::Action::*;
 use super::action::ReaderAction as R;
-use super::binding::{Binding, Table, command, hint};
+use super::binding::{Binding, HELP, SLASH, Table, command, hint};
 use super::commands;
-use super::panes::{HELP, SLASH};
 use crate::state::{App, PageContent};
 
 #[rustfmt::skip]

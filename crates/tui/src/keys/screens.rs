@@ -3,9 +3,9 @@
 use crossterm::event::KeyCode::*;
 
 use super::action::Action::*;
-use super::binding::{Binding, CLEAR_LINE, TEXT, Table, hint, key};
+use super::binding::{Binding, CLEAR_LINE, SLASH, TEXT, Table, hint, key};
 use super::commands;
-use super::panes::{SCROLLING, SESSIONS, SLASH};
+use super::panes::{SCROLLING, SESSIONS};
 use crate::state::{OpenForm, Screen};
 
 const INSPECTOR: Table = &[
