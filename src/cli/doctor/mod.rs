@@ -135,11 +135,7 @@ impl Report<'_> {
         } else if failures == 0 {
             output::line(format!("\nReady, with {}.", count(self.count(Status::Warning), "warning", "warnings")))?;
         }
-        anyhow::ensure!(
-            failures == 0,
-            "{} failed; docs/troubleshooting.md has more",
-            count(failures, "check", "checks")
-        );
+        anyhow::ensure!(failures == 0, "{} failed; docs/install.md has more", count(failures, "check", "checks"));
         Ok(())
     }
 }

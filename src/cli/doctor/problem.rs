@@ -1,4 +1,4 @@
-//! Everything that `doctor` can report. `docs/troubleshooting.md` has a section for each, and a test holds it to that.
+//! Everything that `doctor` can report. `docs/install.md` has a section for each, and a test holds it to that.
 
 use std::fmt::Display;
 
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn the_manual_has_each_problem_with_its_weight_and_remedy_and_no_other() {
-        let sections: Vec<_> = include_str!("../../../docs/troubleshooting.md").split("\n### ").skip(1).collect();
+        let sections: Vec<_> = include_str!("../../../docs/install.md").split("\n### ").skip(1).collect();
         assert_eq!(sections.len(), Problem::value_variants().len());
         for (problem, section) in Problem::value_variants().iter().zip(sections) {
             let (status, remedy) = problem.advice();

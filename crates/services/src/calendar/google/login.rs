@@ -98,7 +98,7 @@ fn read_app(path: &Path) -> Result<OAuthClient> {
     let name = path.display();
     let text = files::read_text(path)?;
     let text =
-        text.with_context(|| format!("there is no {name}; docs/services.md shows how to get one from Google"))?;
+        text.with_context(|| format!("there is no {name}; docs/assistant.md shows how to get one from Google"))?;
     let file: File = serde_json::from_str(&text).with_context(|| format!("{name} is not Google's client file"))?;
     let app =
         file.installed.with_context(|| format!("{name} is not for a desktop app; create a \"Desktop app\" client"))?;
