@@ -133,6 +133,7 @@ impl Agent {
                 host.answer(&group[0], technique, techniques, &mut self.conversation).await;
                 continue;
             }
+            span.log.spending().set_parallel_calls(group.len());
             let mut running: FuturesOrdered<_> =
                 group.iter().map(|call| call_tool(call, find(call), span.child())).collect();
             while let Some((message, _)) = running.next().await {

@@ -131,6 +131,6 @@ impl HostHandler for ForwardToCaller {
     }
 
     fn budget(&self, span: &Span) -> Budget {
-        self.model.cap.less(span.log.spending().spent())
+        span.log.spending().share_left(self.model.cap)
     }
 }

@@ -78,7 +78,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     for (index, session_config) in session_configs.iter().enumerate() {
         ensure!(
             session_configs[..index].iter().all(|other| other.id != session_config.id),
-            "two sessions are called {}; rename one's folder",
+            "two sessions are called {}: their folders have one name, or a suffix names a technique that is on already",
             session_config.id
         );
     }

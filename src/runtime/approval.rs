@@ -102,7 +102,7 @@ impl HostHandler for InteractiveHandler {
     }
 
     fn budget(&self, span: &Span) -> Budget {
-        self.runtime.cap().less(span.log.spending().spent())
+        span.log.spending().share_left(self.runtime.cap())
     }
 }
 

@@ -11,7 +11,8 @@ use crate::event::{Block, BlockId, BlockIds, Caller, ConversationKey, Event, Eve
 use crate::message::{Message, ToolSpec};
 use crate::spending::{Budget, Spending};
 
-type Sink = Box<dyn FnMut(&Event) + Send>;
+/// It may return something that the user must be told.
+type Sink = Box<dyn FnMut(&Event) -> Option<String> + Send>;
 
 /// The events of one conversation, in order. Clones share them.
 #[derive(Clone)]
@@ -80,9 +81,16 @@ impl Log {
         Span { log: self.clone(), id: state.last_span, parent: None, actor: actor.into() }
     }
 
-    /// Hands every later event to `sink` as it is logged: to a file, or up to another process.
-    pub fn forward(&self, sink: impl FnMut(&Event) + Send + 'static) {
-        self.0.state.lock().sinks.push(Box::new(sink));
+    /// Hands every later event to `sink` as it is logged.
+    pub fn forward(&self, mut sink: impl FnMut(&Event) + Send + 'static) {
+        self.add_sink(Box::new(move |event| {
+            sink(event);
+            None
+        }));
+    }
+
+    pub(crate) fn add_sink(&self, sink: Sink) {
+        self.0.state.lock().sinks.push(sink);
     }
 
     /// Appends an event that has its own time and span, as those of another agent's run do.
@@ -120,8 +128,12 @@ impl State {
             EventKind::ModelResponse { call_usage, .. } => self.spending.add(Budget::of(call_usage)),
             _ => {}
         }
-        self.sinks.iter_mut().for_each(|sink| sink(&event));
-        self.events.push(Arc::new(event));
+        let notices: Vec<_> = self.sinks.iter_mut().filter_map(|sink| sink(&event)).collect();
+        let event = Arc::new(event);
+        self.events.push(event.clone());
+        for text in notices {
+            self.push(Event { kind: EventKind::AppMessage { text }, ..(*event).clone() });
+        }
     }
 
     /// Replaces the messages that repeat the conversation's last list with their count. Without this, the log of a chat

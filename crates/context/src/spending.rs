@@ -51,6 +51,8 @@ struct Accounts {
     reserved: (Dollars, u64),
     /// What each model's last call cost, or 0 if that is unknown.
     last_costs: HashMap<String, f64>,
+    /// How many tool calls are being made at once.
+    parallel_calls: u32,
 }
 
 /// An amount set aside for a call. Dropping it releases that.
@@ -72,6 +74,17 @@ impl Spending {
             accounts.reserved = reserved;
             Reservation(self.clone(), amount)
         })
+    }
+
+    pub fn set_parallel_calls(&self, calls: usize) {
+        self.0.lock().parallel_calls = calls as u32;
+    }
+
+    /// What a sub-agent in one of those calls may spend. Each has its own accounts, so each gets only its share.
+    pub fn share_left(&self, cap: Budget) -> Budget {
+        let left = cap.less(self.spent());
+        let shares = self.0.lock().parallel_calls.max(1);
+        Budget { dollars: left.dollars / f64::from(shares), tokens: left.tokens / u64::from(shares) }
     }
 
     pub fn has_reservations(&self) -> bool {
@@ -115,5 +128,13 @@ mod tests {
             assert!(under_way.iter().all(Option::is_some), "{costs:?}");
             assert!(reserve(1e-9).is_none() && reserve(0.0).is_some());
         }
+    }
+
+    #[test]
+    fn sub_agents_that_run_at_once_share_what_is_left() {
+        let spending = Spending::default();
+        spending.add(Budget { dollars: 0.25, tokens: 100 });
+        spending.set_parallel_calls(3);
+        assert_eq!(spending.share_left(Budget { dollars: 1.0, tokens: 1_000 }), Budget { dollars: 0.25, tokens: 300 });
     }
 }

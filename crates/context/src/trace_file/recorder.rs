@@ -70,10 +70,10 @@ impl Recorder {
             file.write_all(header().as_bytes()).with_context(|| format!("can't write {}", path.display()))?;
         }
         let mut output = Output { file, filter: SecretFilter::new(secrets), waiting, failure: None, last_at: 0 };
-        log.events_from(0).iter().for_each(|event| output.add(event));
+        log.events_from(0).iter().for_each(|event| drop(output.add(event)));
         let recorder = Self { path, output: Arc::new(Mutex::new(output)) };
         let output = recorder.output.clone();
-        log.forward(move |event| output.lock().add(event));
+        log.add_sink(Box::new(move |event| output.lock().add(event)));
         Ok(recorder)
     }
 
@@ -88,11 +88,14 @@ impl Recorder {
 }
 
 impl Output {
-    fn add(&mut self, event: &Event) {
+    /// Returns what to tell the user, if this is the event that could not be written.
+    fn add(&mut self, event: &Event) -> Option<String> {
         self.last_at = event.at;
-        if self.failure.is_none() {
-            self.failure = self.write(event).err();
+        if self.failure.is_some() {
+            return None;
         }
+        self.failure = self.write(event).err();
+        self.failure.as_ref().map(|error| format!("The recording has stopped, and the rest is not in it: {error}"))
     }
 
     fn write(&mut self, event: &Event) -> io::Result<()> {
@@ -176,5 +179,17 @@ mod tests {
         assert!(recorder.close().unwrap());
         let text = std::fs::read_to_string(&file).unwrap();
         assert!(text.contains("it is [hidden]") && !text.contains("earlier"), "{text}");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_recording_that_stops_says_so_once_in_the_chat_and_fails_to_close() {
+        let (log, (reader, writer)) = (Log::default(), io::pipe().unwrap());
+        let file = File::from(std::os::fd::OwnedFd::from(writer));
+        let recorder = Recorder::start(&log, file, "pipe".into(), Secrets::default()).unwrap();
+        drop(reader);
+        (0..3).for_each(|_| log.span("agent").note("lost"));
+        assert_eq!(crate::TraceState::of(&log.events_from(0)).chat.len(), 1);
+        assert!(recorder.close().unwrap_err().to_string().contains("incomplete"));
     }
 }
