@@ -53,7 +53,7 @@ impl SubAgent {
         let servers = move || {
             let identity = ServerIdentity { name: server.name.into(), builtin: true };
             let endpoint = Endpoint::InProcess(server.clone());
-            Ok([ServerSpec { identity, endpoint: Ok(endpoint), revision: None }].into_iter().chain(others()?).collect())
+            Ok([ServerSpec::new(identity, Ok(endpoint), None)].into_iter().chain(others()?).collect())
         };
         Self { servers: Arc::new(servers), ..self }
     }

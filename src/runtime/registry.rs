@@ -90,7 +90,7 @@ impl ServerRegistry {
             return self.resolve(name, revision);
         }
         let endpoint = self.runtime.child(name, revision, self.session_folder.as_deref()).map(Endpoint::Child);
-        Ok(ServerSpec { identity: ServerIdentity { name: name.into(), builtin: true }, endpoint, revision })
+        Ok(ServerSpec::new(ServerIdentity { name: name.into(), builtin: true }, endpoint, revision))
     }
 
     pub fn resolve(&self, name: &str, revision: Option<ProtocolRevision>) -> Result<ServerSpec> {
@@ -98,11 +98,14 @@ impl ServerRegistry {
         match self.configured.iter().find(|entry| entry.name == name) {
             Some(entry) => {
                 let endpoint = entry.endpoint.as_ref().cloned().map_err(|error| anyhow!("{error:#}"));
-                Ok(ServerSpec { identity, endpoint, revision: entry.revision.or(revision) })
+                Ok(ServerSpec {
+                    identity,
+                    endpoint,
+                    revision: entry.revision.or(revision),
+                    disabled_tools: entry.disabled_tools.clone(),
+                })
             }
-            None => {
-                Ok(ServerSpec { identity, endpoint: Ok(Endpoint::InProcess(self.server(name, revision)?)), revision })
-            }
+            None => Ok(ServerSpec::new(identity, Ok(Endpoint::InProcess(self.server(name, revision)?)), revision)),
         }
     }
 

@@ -148,3 +148,11 @@ fn a_handout_holds_no_key_and_no_control_character() {
         assert!(![KEY, "r7Kq20vvXa91", "\u{1b}", "\u{202e}"].iter().any(|it| page.contains(it)), "{command}");
     }
 }
+
+#[test]
+fn a_tool_that_a_pasted_entry_disables_can_not_be_called() {
+    let home = Home::new();
+    let entry = json!({"command": crate::support::BINARY, "args": ["serve", "info"], "env": home.variables, "disabledTools": ["get_current_time"]});
+    home.write("mcp.json", &json!({"mcpServers": {"clock": entry}}).to_string());
+    assert!(home.run(&["mcp", "call", "--yes", "clock", "get_current_time"]).failure().contains("has no tool"));
+}

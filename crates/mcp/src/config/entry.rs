@@ -46,6 +46,10 @@ pub fn is_entry(value: &Value) -> bool {
     fields.contains_key("command") || fields.contains_key("url")
 }
 
+pub fn disabled_tools(entry: &Value) -> Vec<String> {
+    normalize(entry).get("disabledtools").and_then(|names| words_of(names).ok()).unwrap_or_default()
+}
+
 /// The entry's fields at one level, under the names that [`Entry`] uses.
 fn normalize(entry: &Value) -> Map<String, Value> {
     let mut fields = Map::new();
@@ -62,6 +66,7 @@ fn normalize(entry: &Value) -> Map<String, Value> {
             "environment" => "env",
             "envfile" => "envFile",
             "serverurl" | "httpurl" => "url",
+            "excludetools" => "disabledtools",
             "httpheaders" => "headers",
             other => other,
         };

@@ -21,6 +21,7 @@ pub struct ConfiguredServer {
     pub name: String,
     pub endpoint: Result<Endpoint>,
     pub revision: Option<ProtocolRevision>,
+    pub disabled_tools: Vec<String>,
 }
 
 pub fn read_config(path: &Path, env: &Env) -> Result<Vec<ConfiguredServer>> {
@@ -37,6 +38,7 @@ pub fn read_config(path: &Path, env: &Env) -> Result<Vec<ConfiguredServer>> {
             name: name.clone(),
             endpoint: entry::endpoint(entry, env, home).with_context(|| format!("{}, line {line}", path.display())),
             revision: ProtocolRevision::deserialize(&entry["protocol"]).ok(),
+            disabled_tools: entry::disabled_tools(entry),
         }
     };
     Ok(lists.into_iter().flatten().map(configured).collect())

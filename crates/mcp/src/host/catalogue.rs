@@ -29,7 +29,8 @@ pub(super) fn merge(connections: &[Arc<Connection>]) -> Vec<AvailableTool> {
             move |tool| (each.clone(), tool)
         })
     };
-    let all: Vec<(Arc<Connection>, Value)> = connections.iter().flat_map(tools).collect();
+    let mut all: Vec<(Arc<Connection>, Value)> = connections.iter().flat_map(tools).collect();
+    all.retain(|(each, tool)| !each.disabled_tools.iter().any(|name| tool["name"] == *name));
     let text = |tool: &Value, key: &str| tool[key].as_str().unwrap_or_default().to_owned();
     let pairs: Vec<_> = all.iter().map(|(each, tool)| (each.identity.name.clone(), text(tool, "name"))).collect();
     let available = |((connection, tool), name): ((Arc<Connection>, Value), String)| AvailableTool {

@@ -27,6 +27,14 @@ pub struct ServerSpec {
     pub endpoint: Result<Endpoint>,
     /// `None` tries the newer revision, then the older.
     pub revision: Option<ProtocolRevision>,
+    /// Its tools that the user's configuration has switched off.
+    pub disabled_tools: Vec<String>,
+}
+
+impl ServerSpec {
+    pub fn new(identity: ServerIdentity, endpoint: Result<Endpoint>, revision: Option<ProtocolRevision>) -> Self {
+        Self { identity, endpoint, revision, disabled_tools: Vec::new() }
+    }
 }
 
 /// Where a server runs, and so which transport reaches it.

@@ -31,6 +31,7 @@ const MAX_ROUNDS: usize = 50;
 pub struct Connection {
     pub identity: ServerIdentity,
     pub transport: &'static str,
+    pub(super) disabled_tools: Vec<String>,
     client: Client,
     running: Mutex<Result<Arc<Running>, String>>,
     lists: Mutex<Lists>,
@@ -39,7 +40,7 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(spec: ServerSpec, handler: Arc<dyn HostHandler>, span: &Span) -> Arc<Self> {
-        let ServerSpec { identity, endpoint, revision } = spec;
+        let ServerSpec { identity, endpoint, revision, disabled_tools } = spec;
         let secrets = endpoint.as_ref().map(|endpoint| endpoint.secrets()).unwrap_or_default();
         let client = Client { calls: InFlightCalls::new(identity.clone(), span.clone(), secrets), handler };
         let transport = endpoint.as_ref().map_or("none", |endpoint| endpoint.transport_name());
@@ -57,6 +58,7 @@ impl Connection {
         Arc::new(Self {
             identity,
             transport,
+            disabled_tools,
             client,
             running: Mutex::new(running),
             lists: Mutex::new(lists),

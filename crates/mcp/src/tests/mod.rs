@@ -75,7 +75,7 @@ impl TestClient {
         handler: FakeHandler,
     ) -> Self {
         let log = Log::default();
-        let spec = ServerSpec { identity, endpoint: Ok(endpoint), revision };
+        let spec = ServerSpec::new(identity, Ok(endpoint), revision);
         Self { connection: Connection::open(spec, Arc::new(handler), &log.span("host")).await, log }
     }
 

@@ -6,6 +6,7 @@ mod alerts;
 mod forecast;
 #[cfg(test)]
 mod tests;
+mod us_states;
 
 pub use alerts::{Alert, alerts_at, alerts_in};
 pub use forecast::{Forecast, forecast};
@@ -81,7 +82,7 @@ impl Place {
 
     fn lies_in(&self, area: &str) -> bool {
         let area = area.trim().replace('.', "").to_lowercase();
-        let is_state = alerts::us_state(&area).is_some_and(|(_, state)| self.region.as_deref() == Some(state));
+        let is_state = us_states::us_state(&area).is_some_and(|(_, state)| self.region.as_deref() == Some(state));
         let code = if ["usa", "america", "united states of america"].contains(&&*area) { "us" } else { &area };
         let is = |name: &Option<String>, typed: &str| {
             let Some(name) = name.as_ref().map(|name| name.replace('.', "").to_lowercase()) else { return false };
