@@ -46,7 +46,7 @@ async fn main() -> anyhow::Result<()> {
     let parameters = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
     let tool = ToolSpec { name: "count_words".into(), description: "Count a text's words.".into(), parameters };
     let messages = vec![Message::new(Role::User, user_message)];
-    let mut request = Request { tools: vec![tool], messages, max_output: None };
+    let mut request = Request { tools: vec![tool], messages, ..Request::default() };
 
     let log = Log::default();
     // `cap` is the spending cap in dollars. This model has no price, so it never applies.

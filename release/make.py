@@ -1,6 +1,7 @@
 """Makes the release for this machine in dist/, and tries it: `uv run release/make.py`.
 
 maturin builds the wheel. The archive and the class kit hold that wheel's binary.
+With `--local`, the kit also holds the local language model.
 """
 
 # /// script
@@ -8,6 +9,7 @@ maturin builds the wheel. The archive and the class kit hold that wheel's binary
 # dependencies = ["maturin==1.17.1", "ziglang==0.15.2; sys_platform == 'linux'"]
 # ///
 
+import argparse
 import hashlib
 import os
 import platform
@@ -74,6 +76,22 @@ def add_model(folder: Path, home: Path) -> None:
     shutil.copy(ROOT / "release" / "model-license.txt", model / "LICENSE")
 
 
+def add_local_model(folder: Path, home: Path) -> None:
+    """The binary downloads this one too, when it is asked to summarise with it."""
+    model = folder / "SmolLM3-3B"
+    variables = {"COPYDESK_HOME": str(home), "COPYDESK_LOCAL_DIR": str(model)}
+    command = [str(folder / check.BINARY), "read", "--summary", "--model", "local"]
+    command.append(str(folder / "README.md"))
+    subprocess.run(command, cwd=home, env=os.environ | variables, check=True)
+    (model / ".lock").unlink(missing_ok=True)
+    apache = (ROOT / "release" / "model-license.txt").read_text().split("\n\n", 1)[1]
+    credit = (
+        "SmolLM3-3B is the work of Hugging Face. This file is a quantised copy of\n"
+        "https://huggingface.co/HuggingFaceTB/SmolLM3-3B, under the licence below."
+    )
+    (model / "LICENSE").write_text(f"{credit}\n\n{apache}")
+
+
 def pack(folder: Path, name: str) -> Path:
     kind = "zip" if SYSTEM == "windows" else "gztar"
     return Path(shutil.make_archive(str(DIST / name), kind, folder.parent, folder.name))
@@ -86,6 +104,9 @@ def write_checksum(file: Path) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--local", action="store_true")
+    with_local_model = parser.parse_args().local
     for earlier in DIST.glob("copydesk-*"):
         earlier.unlink()
     wheel = build_wheel()
@@ -95,6 +116,8 @@ def main() -> None:
         fill(folder, wheel)
         archive = pack(folder, f"copydesk-{suffix}")
         add_model(folder, Path(scratch))
+        if with_local_model:
+            add_local_model(folder, Path(scratch))
         kit = pack(folder, f"copydesk-kit-{suffix}")
     check.release(wheel, archive, kit)
     for file in [wheel, archive, kit]:

@@ -25,6 +25,9 @@ pub struct Args {
     /// Whose weather opens the paper
     #[arg(long)]
     city: Option<String>,
+    /// Download SmolLM3-3B (1.9 GB), and have it write the summaries
+    #[arg(long)]
+    local_writer: bool,
     /// The address that mails the paper
     #[arg(long, value_name = "ADDRESS")]
     mail_from: Option<String>,
@@ -37,9 +40,19 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()> {
-    let Args { interests, habit: habits, feed: feeds, city, mail_from, mail_to, smtp_url } = args;
-    let options =
-        SetupOptions { interests, habits, feeds, city, model, mail_from, mail_to, smtp_url, ..SetupOptions::default() };
+    let Args { interests, habit: habits, feed: feeds, city, local_writer, mail_from, mail_to, smtp_url } = args;
+    let options = SetupOptions {
+        interests,
+        habits,
+        feeds,
+        city,
+        model,
+        local_writer,
+        mail_from,
+        mail_to,
+        smtp_url,
+        ..SetupOptions::default()
+    };
     let runtime = Runtime::daily(config)?;
     let SetupResult { runtime, report } = if options == SetupOptions::default() && std::io::stdin().is_terminal() {
         runtime.interview(&Console::default()).await?

@@ -26,6 +26,7 @@ mod replay;
 mod run_file;
 mod search;
 mod serve;
+mod serve_model;
 mod setup;
 mod teach;
 mod wire;
@@ -48,7 +49,7 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     app: app::Args,
-    /// builtin, or PROVIDER/NAME
+    /// builtin, local, or PROVIDER/NAME
     #[arg(long, global = true)]
     model: Option<String>,
     /// Write copydesk.log in the data folder: error, warn, info, debug or trace
@@ -88,7 +89,7 @@ enum Command {
     Calendar(calendar::Args),
     /// Save a wire for use without a network
     Wire(wire::Args),
-    /// Run one of copydesk's servers for any MCP client
+    /// Run one of copydesk's servers for any MCP client, or a model for any agent
     Serve(serve::Args),
     /// List, search or call any MCP server, ours or configured
     Mcp(mcp::Args),
@@ -96,6 +97,9 @@ enum Command {
     Doctor(doctor::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// The local model's process, which copydesk starts itself
+    #[command(name = copydesk_local::ENGINE_COMMAND, hide = true)]
+    LocalEngine { file: std::path::PathBuf },
 }
 
 /// Linux's and macOS's size for the main thread. On Windows it has 1 MiB, which an unoptimised agent loop overflows.
@@ -133,6 +137,9 @@ fn exit_code(error: &anyhow::Error) -> u8 {
 }
 
 fn start(cli: Cli) -> Result<()> {
+    if let Some(Command::LocalEngine { file }) = &cli.command {
+        return copydesk_local::run_engine(file);
+    }
     anyhow::ensure!(
         cli.command.is_none() || cli.app.is_empty(),
         "put --wire, --session, --stories, --at and --window after the command"
@@ -168,7 +175,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Chat(args)) => chat::run(args, config).await,
         Some(Command::Discover(args)) => discover::run(args, config).await,
         Some(Command::List(args)) => list::run(args, config).await,
-        Some(Command::Read(args)) => read::run(args, config).await,
+        Some(Command::Read(args)) => read::run(args, cli.model.is_some(), config).await,
         Some(Command::Search(args)) => search::run(args, config).await,
         Some(Command::Feeds(args)) => feeds::run(args, &config).await,
         Some(Command::Calendar(args)) => calendar::run(args, &config).await,
@@ -176,6 +183,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Serve(args)) => serve::run(args, config).await,
         Some(Command::Mcp(args)) => mcp::run(args, config).await,
         Some(Command::Doctor(args)) => doctor::run(args, config).await,
+        Some(Command::LocalEngine { .. }) => unreachable!("it needs no settings, and has run by now"),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "copydesk", &mut script);

@@ -113,7 +113,7 @@ fn quoted(path: &Path) -> String {
     if path.contains(' ') { format!("\"{path}\"") } else { path }
 }
 
-async fn wait_for_agents(settings: &[(&str, String)]) -> Result<()> {
+pub async fn wait_for_agents(settings: &[(&str, String)]) -> Result<()> {
     let stop = stop_signal();
     let set = if cfg!(windows) { "set" } else { "export" };
     settings.iter().try_for_each(|(name, value)| output::line(format!("{set} {name}={value}")))?;

@@ -2,19 +2,25 @@
 //! and one that fails does not stop the rest.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use copydesk_context::{Caller, Log, Span};
 use copydesk_memory::{Embedder, Language};
 use copydesk_news::extract::{ExtractedPage, PageBody};
 use copydesk_news::sources::{Wire, feeds};
 use copydesk_news::text::extractive::summarise;
-use copydesk_paper::{SummaryDepth, TextAvailability, with_description};
+use copydesk_news::text::summary_format::Summary;
+use copydesk_paper::{Story, SummaryDepth, TextAvailability, with_description};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, HttpClient, without_credentials};
+use copydesk_writing::generate::{Job, generate};
 use futures::{StreamExt, stream};
 use serde_json::json;
 
 use super::{output, progress};
+use crate::runtime::Runtime;
+use crate::servers::sample_own;
 
 const MAX_CONCURRENT: usize = 16;
 
@@ -23,7 +29,7 @@ pub struct Args {
     /// Pages, or HTML, Markdown or text files
     #[arg(required = true, value_name = "URL_OR_FILE")]
     sources: Vec<String>,
-    /// Summarise each with the built-in editor
+    /// Summarise each with the built-in editor, or with the one that --model names
     #[arg(long)]
     summary: bool,
     /// Print a line of JSON for each
@@ -31,10 +37,15 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn run(args: Args, config: Config) -> Result<()> {
+/// Only a model that is named on the command line writes, so that a configured one costs nothing unasked.
+pub async fn run(args: Args, has_model: bool, config: Config) -> Result<()> {
     let http = HttpClient::new(config.settings.http);
     let wire = Wire::live(&config, &http)?;
-    let embedder = args.summary.then(|| Embedder::start(&config, &http));
+    let writer = if args.summary && has_model { Writer::named_in(&config).await? } else { None };
+    let embedder = match &writer {
+        Some(writer) => Some(writer.runtime.backend.embedder.clone()),
+        None => args.summary.then(|| Embedder::start(&config, &http)),
+    };
     if let Some(embedder) = &embedder {
         progress::embedding_model(embedder).await;
     }
@@ -43,6 +54,10 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         let Some(embedder) = embedder.clone().filter(|_| page.basis == TextAvailability::Full) else {
             return Ok((page, None));
         };
+        if let Some(writer) = &writer {
+            let summary = writer.summary(&page).await?;
+            return Ok((page, Some(summary)));
+        }
         let summarised = tokio::task::spawn_blocking(move || {
             let written = summarise(
                 &page.title,
@@ -75,6 +90,44 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     }
     ensure!(failed == 0, "{} could not be read", count(failed, "source", "sources"));
     Ok(())
+}
+
+/// A model that writes summaries as it would for a paper.
+struct Writer {
+    runtime: Runtime,
+    /// Every page's calls are in one log, and so under one spending cap.
+    span: Span,
+}
+
+impl Writer {
+    /// None for a model that follows rules, since those are the ones that `summarise` applies.
+    async fn named_in(config: &Config) -> Result<Option<Self>> {
+        let runtime = Runtime::workshop(config.clone(), "sample")?;
+        let model = runtime.models.connect(&config.settings.model, &runtime.backend).await?;
+        runtime.models.set(Caller::Sampling, model.clone());
+        Ok((!model.info().is_scripted).then(|| Self { runtime, span: Log::default().span("read") }))
+    }
+
+    /// A reply that fails the grounding check is replaced, with a remark. A model that fails is an error.
+    async fn summary(&self, page: &ExtractedPage) -> Result<Summary> {
+        let ExtractedPage { title, text, description, outlet, published, basis, .. } = page.clone();
+        let (outlet, first_seen) = (outlet.unwrap_or_default(), jiff::Timestamp::now());
+        let story = Story { title, text, description, outlet, published, first_seen, basis, ..Story::default() };
+        let (model, failure) = (&self.runtime.metered_model(Caller::Sampling), &OnceLock::new());
+        let sample = |prompts: Vec<_>| async move {
+            let replies = sample_own(model, prompts, &self.span).await;
+            replies.iter().filter_map(|reply| reply.clone().err()).for_each(|why| drop(failure.set(why)));
+            replies
+        };
+        let note = |line| {
+            if failure.get().is_none() {
+                output::note(line)
+            }
+        };
+        let embedder = &self.runtime.backend.embedder;
+        let mut written = generate(Job::summaries(&[story], SummaryDepth::Brief), embedder, sample, &note).await;
+        failure.get().map_or(Ok(written.remove(0)), |why| Err(anyhow!("{why}")))
+    }
 }
 
 async fn page(source: &str, wire: &Wire, http: &HttpClient) -> Result<ExtractedPage> {

@@ -5,17 +5,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use copydesk_backend::Policy;
 use copydesk_mcp::{HttpListener, ProtocolRevision, Server};
 use copydesk_platform::Config;
 
-use super::output;
 use super::setup::Setup;
+use super::{output, serve_model};
 use crate::runtime::{BUILTIN_SERVERS, ServerRegistry, stop_signal};
+
+const MODEL: &str = "model";
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = BUILTIN_SERVERS)]
+    /// A server, or `model` for the chosen model as a chat-completions API
+    #[arg(value_parser = PossibleValuesParser::new(BUILTIN_SERVERS.into_iter().chain([MODEL])))]
     server: String,
     /// Serve streamable HTTP on this port or address, in place of stdio
     #[arg(long, value_name = "ADDR", value_parser = address)]
@@ -37,6 +41,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
+    if args.server == MODEL {
+        let is_for_mcp = args.store.is_some() || args.protocol.is_some() || args.workshop || args.child;
+        ensure!(!is_for_mcp, "--store, --protocol and --workshop are for MCP servers");
+        return serve_model::run(args.http, &args.setup.ready(config, Policy::WORKSHOP).await?).await;
+    }
     let listener = match args.http {
         Some(address) => {
             Some(HttpListener::open(address, config.env.get("COPYDESK_SERVE_TOKEN").map(String::from)).await?)

@@ -110,7 +110,7 @@ fn keys_of(headers: &HeaderMap, query: &str) -> Vec<String> {
 
 /// Any web page can send requests to loopback. A browser says so in `Origin` or `Sec-Fetch-Site`, and after DNS
 /// rebinding it names the page's own host. (`Sec-Fetch-Mode` proves nothing: Node's `fetch` sends it too.)
-fn is_from_browser(headers: &HeaderMap) -> bool {
+pub fn is_from_browser(headers: &HeaderMap) -> bool {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let is_local = host.is_some_and(|host| ["127.0.0.1", "localhost"].contains(&host.host()));
     !is_local || headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site")

@@ -1,11 +1,14 @@
 //! A recording proxy: it stands on loopback between any agent and its model's API, and logs each request.
 //!
 //! `forward` passes the bytes on and never waits for the recording. `recording` reads a copy of them on its own thread.
+//! `model_api` answers such requests itself, with one of our models.
 
 mod forward;
+mod model_api;
 mod recording;
 mod upstream;
 
+pub use model_api::ModelApi;
 pub use recording::Recording;
 pub use upstream::{Provider, Upstream};
 

@@ -24,6 +24,7 @@ mod tests;
 
 pub use approval::{AutoAccept, AutoCancel, Elicitor};
 pub use compare::dry_run_peak;
+pub use models::Models;
 pub use recordings::conversations;
 pub use registry::{BUILTIN_SERVERS, ServerRegistry};
 pub use scratch::ScratchFolder;

@@ -1,11 +1,14 @@
 //! Model selection: the agent, sampling and sub-agents can each use a different model.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use copydesk_backend::Backend;
 use copydesk_context::Caller;
 use copydesk_llm::{Catalog, Model, ModelInfo, WindowedModel};
+use copydesk_local::ModelFile;
+use copydesk_platform::Config;
 use copydesk_rule_model::RuleBasedModel;
 use parking_lot::RwLock;
 
@@ -20,6 +23,8 @@ pub struct Models {
     chosen: Arc<RwLock<[Arc<dyn Model>; 3]>>,
     /// The context window that `--window` gives every model.
     window: Option<u32>,
+    /// Hears how the local model's download is going.
+    tell: Arc<dyn Fn(String) + Send + Sync>,
 }
 
 impl Models {
@@ -29,7 +34,13 @@ impl Models {
     }
 
     fn all(fallback: Arc<dyn Model>) -> Self {
-        Self { chosen: Arc::new(RwLock::new(CALLERS.map(|_| fallback.clone()))), fallback, window: None }
+        let tell = Arc::new(|line| drop(writeln!(std::io::stderr(), "{line}")));
+        Self { chosen: Arc::new(RwLock::new(CALLERS.map(|_| fallback.clone()))), fallback, window: None, tell }
+    }
+
+    /// The same models, which report a download here instead of on stderr.
+    pub fn telling(&self, tell: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self { tell: Arc::new(tell), ..self.clone() }
     }
 
     pub fn fallback(&self) -> &ModelInfo {
@@ -66,7 +77,8 @@ impl Models {
 
     /// What `/model` does: `NAME` for everything, or `agent`, `writer` or `reviewer` and then a name.
     pub async fn switch(&self, words: &str, backend: &Backend) -> Result<()> {
-        match words.split_once(' ') {
+        // A path may hold spaces.
+        match words.split_once(' ').filter(|(first, _)| !first.contains('/')) {
             None => self.choose(&CALLERS, words, backend).await,
             Some((role, name)) => {
                 let caller =
@@ -82,12 +94,32 @@ impl Models {
     }
 
     async fn choose(&self, callers: &[Caller], name: &str, backend: &Backend) -> Result<()> {
-        let model = match self.keyless(name) {
-            Some(model) => model.clone(),
-            None => copydesk_llm::connect(name, &backend.config, &backend.http).await?,
-        };
+        let model = self.connect(name, backend).await?;
         callers.iter().for_each(|caller| self.set(*caller, model.clone()));
         Ok(())
+    }
+
+    /// The model of this name. The local one is downloaded if it is not here.
+    pub async fn connect(&self, name: &str, Backend { config, http, .. }: &Backend) -> Result<Arc<dyn Model>> {
+        match (self.keyless(name), Self::local_file(name, config)) {
+            (Some(model), _) => Ok(model.clone()),
+            (_, Some(file)) => Ok(Arc::new(file.open(config, http, self.tell.clone()).await?)),
+            _ => copydesk_llm::connect(name, config, http).await,
+        }
+    }
+
+    /// Loads a local model, downloading it if need be, and says how it runs on this machine.
+    pub async fn try_local(&self, file: ModelFile, Backend { config, http, .. }: &Backend) -> Result<String> {
+        let model = file.clone().open(config, http, self.tell.clone()).await?;
+        let (memory, speed) = (file.check_machine(config)?, model.speed().await?);
+        let name = &model.info().name;
+        Ok(format!("{name} reads {:.0} tokens a second and writes {:.1}; it {memory}", speed.reading, speed.writing))
+    }
+
+    /// What `local` or `local/PATH` names, unless the user has a provider of their own that is called so.
+    pub fn local_file(name: &str, config: &Config) -> Option<ModelFile> {
+        ModelFile::named(name, config)
+            .filter(|_| !Catalog::load(config).is_ok_and(|catalog| catalog.has_provider(name)))
     }
 
     pub fn set(&self, caller: Caller, model: Arc<dyn Model>) {

@@ -125,7 +125,7 @@ pub fn revision_note(id: &str) -> String {
 
 fn request_for(prompt: WritingPrompt) -> Request {
     let messages = vec![Message::new(Role::System, prompt.system), Message::new(Role::User, prompt.user)];
-    Request { tools: Vec::new(), messages, max_output: Some(prompt.max_tokens) }
+    Request { tools: Vec::new(), messages, max_output: Some(prompt.max_tokens), format: prompt.format }
 }
 
 /// Asks the user. A client that can't is told how the user can confirm: `by_hand` is the call's server, tool and arguments.

@@ -118,16 +118,22 @@ fn no_modules_import_each_other_in_a_cycle() {
 }
 
 #[test]
-fn each_large_library_is_a_dependency_of_one_crate() {
-    let homes =
-        [("ratatui", "tui"), ("rmcp", "mcp"), ("tantivy", "memory"), ("candle-core", "memory"), ("genai", "llm")];
+fn each_large_library_stays_in_the_crates_that_wrap_it() {
+    let homes: [(_, &[_]); _] = [
+        ("ratatui", &["tui"]),
+        ("rmcp", &["mcp"]),
+        ("tantivy", &["memory"]),
+        ("candle-core", &["memory", "local"]),
+        ("llguidance", &["local"]),
+        ("genai", &["llm"]),
+    ];
     for (name, folder) in packages() {
         let manifest: toml::Table = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
         let depends_on = |library: &str| manifest["dependencies"].get(library).is_some();
-        for (library, home) in homes {
-            assert_eq!(depends_on(library), name == home, "{name} and {library}");
+        for (library, homes) in homes {
+            assert_eq!(depends_on(library), homes.contains(&name.as_str()), "{name} and {library}");
         }
-        if ["context", "llm", "mcp"].contains(&name.as_str()) {
+        if ["context", "llm", "local", "mcp"].contains(&name.as_str()) {
             assert!(!depends_on("copydesk-paper"), "{name} must know no newspaper");
         }
     }

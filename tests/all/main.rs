@@ -20,6 +20,7 @@ mod proxy;
 mod race;
 mod readme;
 mod screenshot;
+mod serve_model;
 mod stored;
 mod support;
 mod survival;

@@ -48,7 +48,7 @@ pub use history::{Entry, History};
 pub use inspect::{Inspection, InspectorSection, RepeatedMessages};
 pub use job::{Job, missing_approval};
 pub use log::{Log, Span, SubTraceImporter};
-pub use message::{Message, Reply, Request, Role, ToolCall, ToolSpec, Usage, join_messages};
+pub use message::{Message, Reply, ReplyFormat, Request, Role, ToolCall, ToolSpec, Usage, join_messages};
 pub use node::{ModelCall, Node, NodeKind, NodeStatus};
 pub use price::{CacheAt, Price};
 pub use prompt_cache::PromptCache;

@@ -12,6 +12,18 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
     pub max_output: Option<u32>,
+    /// Only a model that `holds_formats` is held to it, so the messages must ask for it too.
+    pub format: Option<ReplyFormat>,
+}
+
+/// A form that a reply's text must have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReplyFormat {
+    /// JSON that fits this schema.
+    Json(Value),
+    /// Text that matches the regular expression `pattern` as a whole, and does not match `except`.
+    Text { pattern: String, except: Option<String> },
 }
 
 /// A tool's definition, as the model sees it. `parameters` is a JSON Schema.

@@ -262,6 +262,11 @@ impl Catalog {
         choices
     }
 
+    /// Whether the provider of `PROVIDER/NAME` is listed.
+    pub fn has_provider(&self, name: &str) -> bool {
+        self.providers.contains_key(&split(name).0)
+    }
+
     /// The variable that holds this model's key, if its provider takes one.
     pub fn key_variable(&self, name: &str) -> Result<Option<String>> {
         Ok(self.find(name)?.provider.key_variable)
@@ -275,7 +280,7 @@ impl Catalog {
             match listed.filter(|listed| self.providers.contains_key(&split(listed).0)) {
                 Some(meant) => bail!("\"{name}\" needs its provider in front: {meant}"),
                 None => bail!(
-                    "no provider is called \"{provider_name}\": use builtin, or PROVIDER/NAME with one of: {}",
+                    "no provider is called \"{provider_name}\": use builtin, local, or PROVIDER/NAME with one of: {}",
                     self.names()
                 ),
             }

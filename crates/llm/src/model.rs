@@ -51,6 +51,8 @@ pub struct ModelInfo {
     pub label: Option<ModelLabel>,
     /// It follows fixed rules or a script: no wording sways it, and asking again changes nothing.
     pub is_scripted: bool,
+    /// A grammar holds its replies to a request's `format`.
+    pub holds_formats: bool,
 }
 
 /// A model's name for people.

@@ -3,6 +3,7 @@
 mod clock;
 mod config;
 mod decode;
+pub mod download;
 pub mod files;
 pub mod html_limits;
 mod http;

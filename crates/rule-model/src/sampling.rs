@@ -60,7 +60,7 @@ mod tests {
     use copydesk_writing::prompts::WritingTask;
 
     fn reply(text: &str, max_output: Option<u32>) -> Option<String> {
-        let request = Request { messages: vec![Message::new(Role::User, text)], max_output, tools: Vec::new() };
+        let request = Request { messages: vec![Message::new(Role::User, text)], max_output, ..Request::default() };
         answer(&request, &Embedder::off())
     }
 

@@ -1,12 +1,14 @@
 //! Builds the prompts that a server sends to a model through MCP sampling. A prompt holds the best passages and
 //! nothing about the reader: told of the reader's interests, a model answers "not relevant" instead of summarising.
 
+use copydesk_context::ReplyFormat;
 use copydesk_news::grounding::GroundingError;
 use copydesk_news::text::delimit::{escape, fence};
 use copydesk_news::text::passages::Passage;
 use copydesk_news::text::{cue_phrases, injection, passages};
+use copydesk_news::text::{prose_filter, sentences};
 use copydesk_paper::{ElementKind, Story, SummaryDepth};
-use copydesk_platform::text::one_line;
+use copydesk_platform::text::{one_line, word_count};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,6 +71,7 @@ pub struct WritingPrompt {
     pub system: String,
     pub user: String,
     pub max_tokens: u32,
+    pub format: Option<ReplyFormat>,
 }
 
 /// More stories than this leave too little of each to write from.
@@ -129,7 +132,31 @@ impl WritingTask {
         }
         // Generous, since a reply that is cut off is wasted, and some scripts take three tokens a word.
         let words = if let TaskKind::Article(depth) = self.kind { depth.words() } else { 120 };
-        WritingPrompt { system: self.kind.instructions(), user: parts.join("\n"), max_tokens: 300 + 3 * words as u32 }
+        WritingPrompt {
+            system: self.kind.instructions(),
+            user: parts.join("\n"),
+            max_tokens: 300 + 3 * words as u32,
+            format: self.format(),
+        }
+    }
+
+    /// The lines that a summary's instructions ask for. Left free, a small model makes up a quotation, which fails the
+    /// whole reply, and opens by talking about the article instead of telling its news.
+    fn format(&self) -> Option<ReplyFormat> {
+        let (TaskKind::Article(_), [Excerpt { text, .. }]) = (self.kind, &self.excerpts[..]) else { return None };
+        let quoted =
+            text.lines().flat_map(|line| sentences::quotations(line).spans.into_iter().map(|span| &line[span]));
+        let quotes: String = quoted
+            .filter(|quote| word_count(quote) >= 6 && prose_filter::is_quotable(quote))
+            .map(|quote| format!("|\"{}\"", regex::escape(quote)))
+            .collect();
+        Some(ReplyFormat::Text {
+            pattern: format!(r"SUMMARY: .+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
+            // A model that is refused a word will try it with other spacing.
+            except: Some(
+                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|piece|text|webpage)))(.|\n)*".into(),
+            ),
+        })
     }
 }
 
@@ -228,6 +255,26 @@ mod tests {
             let spent = tokens(&prompt.system) + tokens(&prompt.user);
             assert!((450..=650).contains(&spent), "{spent} tokens for {shape}");
         }
+    }
+
+    #[test]
+    fn a_summary_is_held_to_its_lines_and_to_the_pages_own_quotations() {
+        let said = "We can carry 240 (or more) people on each crossing.";
+        let page = story(
+            "Ferry starts",
+            "Post",
+            &format!("The ferry began its service on Monday. “{said}” the captain said."),
+        );
+        let format = WritingTask::article(&page, SummaryDepth::Brief).prompt().format;
+        let Some(ReplyFormat::Text { pattern, except: Some(except) }) = format else { panic!("{format:?}") };
+        let [pattern, except] = [pattern, except].map(|regex| Regex::new(&format!("^(?:{regex})$")).unwrap());
+        let fits = |summary: &str, quote: &str| {
+            let reply = format!("SUMMARY: {summary}\nQUOTE: {quote}\nPOINT: One.\nPOINT: Two.");
+            pattern.is_match(&reply) && !except.is_match(&reply)
+        };
+        assert!(fits("The ferry runs.", "none") && fits("The ferry runs.", &format!("\"{said}\"")));
+        assert!(!fits("Thisguide is good.", "none") && !fits(" TheArticle is good.", "none"));
+        assert!(!fits("The article is about a ferry.", "none") && !fits("The ferry runs.", "\"It is grand.\""));
     }
 
     #[test]

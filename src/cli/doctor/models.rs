@@ -8,7 +8,7 @@ use copydesk_llm::Catalog;
 use copydesk_platform::text::thousands;
 
 use super::problem::{Finding, Problem, Status};
-use crate::runtime::{Runtime, dry_run_peak};
+use crate::runtime::{Models, Runtime, dry_run_peak};
 
 const WORKSHOP: [&str; 3] = ["1", "2", "3"];
 
@@ -18,9 +18,14 @@ pub async fn keys(runtime: &Runtime) -> Vec<Finding> {
     let names = [&settings.model].into_iter().chain(&settings.sampling_model).chain(&settings.review_model);
     let mut findings = Vec::new();
     for name in BTreeSet::from_iter(names) {
-        findings.push(match runtime.models.keyless(name) {
-            Some(model) => Finding::ok("model", format!("{}{}", model.info().shown(), unused_keys(&runtime.backend))),
-            None => Problem::ModelRefused.unless("model", copydesk_llm::check(name, config, http).await),
+        findings.push(match (runtime.models.keyless(name), Models::local_file(name, config)) {
+            (Some(model), _) => {
+                Finding::ok("model", format!("{}{}", model.info().shown(), unused_keys(&runtime.backend)))
+            }
+            (_, Some(file)) => {
+                Problem::ModelRefused.unless("model", runtime.models.try_local(file, &runtime.backend).await)
+            }
+            _ => Problem::ModelRefused.unless("model", copydesk_llm::check(name, config, http).await),
         });
     }
     findings
@@ -38,7 +43,7 @@ fn unused_keys(backend: &Backend) -> String {
 
 pub async fn fit(runtime: &Runtime) -> Vec<Finding> {
     let settings = &runtime.backend.config.settings;
-    let limits = Limits::of(&runtime.backend).await;
+    let limits = Limits::of(runtime).await;
     let own = Some(settings.session.as_str()).filter(|session| !WORKSHOP.contains(session));
     let mut findings = Vec::new();
     for session in WORKSHOP.into_iter().chain(own) {
@@ -68,9 +73,13 @@ struct Limits {
 
 impl Limits {
     /// `None` for the built-in editor, and for a model that is already reported as unusable.
-    async fn of(Backend { config, http, .. }: &Backend) -> Option<Self> {
-        let name = &config.settings.model;
-        let window = copydesk_llm::connect(name, config, http).await.ok()?.info().window;
+    async fn of(Runtime { backend, models, .. }: &Runtime) -> Option<Self> {
+        let (config, name) = (&backend.config, &backend.config.settings.model);
+        if models.keyless(name).is_some() || Models::local_file(name, config).is_some_and(|file| file.needs_download())
+        {
+            return None;
+        }
+        let window = models.connect(name, backend).await.ok()?.info().window;
         Some(Self { window, per_minute: Catalog::load(config).ok()?.per_minute(name) })
     }
 

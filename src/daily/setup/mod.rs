@@ -16,7 +16,7 @@ use copydesk_platform::text::count;
 use copydesk_platform::{Config, Settings, files, redact_url};
 
 use crate::mail::Mailer;
-use crate::runtime::Runtime;
+use crate::runtime::{Models, Runtime};
 
 /// What the reader asks for. Whatever is left out stays as it is. It holds secrets, and so has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
@@ -28,6 +28,8 @@ pub struct SetupOptions {
     pub city: Option<String>,
     pub model: Option<String>,
     pub key: Option<String>,
+    /// Whether the local model is to write the summaries.
+    pub local_writer: bool,
     pub mail_from: Option<String>,
     pub mail_to: Option<String>,
     pub smtp_url: Option<String>,
@@ -51,9 +53,14 @@ impl Runtime {
         let runtime = tokio::task::spawn_blocking(move || next.today()).await??;
         let config = &runtime.backend.config;
         let http = &runtime.backend.http;
-        if let Some(name) = options.provider() {
-            copydesk_llm::connect(name, config, http).await?;
+        if let Some(name) = &options.model {
+            runtime.models.connect(name, &runtime.backend).await?;
         }
+        let speed =
+            match options.writer().or(options.model.as_deref()).and_then(|name| Models::local_file(name, config)) {
+                Some(file) => Some(runtime.models.try_local(file, &runtime.backend).await?),
+                None => None,
+            };
         let mailer = if options.has_mail() { Mailer::from_config(config)? } else { None };
         ensure!(mailer.is_some() || !options.has_mail(), "mail needs the address that sends it");
 
@@ -62,6 +69,8 @@ impl Runtime {
         let saver = runtime.clone();
         let subscriptions = feeds.clone();
         let mut report = tokio::task::spawn_blocking(move || owned.save(&saver, &subscriptions, &variables)).await??;
+
+        report.extend(speed.map(|speed| format!("On this machine, {speed}.")));
 
         let addresses: Vec<_> = options.feeds.iter().filter(|typed| opml_file(typed).is_none()).collect();
         let added = futures::future::join_all(addresses.iter().map(|address| feeds.add(address))).await;
@@ -83,13 +92,14 @@ impl Runtime {
 }
 
 impl SetupOptions {
-    /// The model, unless it is the default one, which has no provider.
-    fn provider(&self) -> Option<&str> {
-        self.model.as_deref().filter(|name| !name.eq_ignore_ascii_case(&copydesk_platform::Settings::default().model))
+    fn writer(&self) -> Option<&str> {
+        self.local_writer.then_some("local")
     }
 
     fn key_variable(&self, config: &Config) -> Result<Option<String>> {
-        self.provider().map_or(Ok(None), |name| Catalog::load(config)?.key_variable(name))
+        let Some(name) = &self.model else { return Ok(None) };
+        let catalog = Catalog::load(config)?;
+        if catalog.has_provider(name) { catalog.key_variable(name) } else { Ok(None) }
     }
 
     fn has_mail(&self) -> bool {
@@ -103,6 +113,7 @@ impl SetupOptions {
         let others = [
             // The variable would win over config.toml.
             ("COPYDESK_MODEL", self.model.clone().filter(|_| config.env.get("COPYDESK_MODEL").is_some())),
+            ("COPYDESK_SAMPLING_MODEL", config.env.get("COPYDESK_SAMPLING_MODEL").and(self.writer()).map(String::from)),
             ("MCP_SMTP_FROM_EMAIL", self.mail_from.clone()),
             ("COPYDESK_MAIL_TO", self.mail_to.clone()),
             ("COPYDESK_SMTP_URL", self.smtp_url.clone()),
@@ -117,7 +128,12 @@ impl SetupOptions {
         let env = config.env.clone().into_pairs().chain(variables.to_vec()).collect();
         let city = self.city.clone().or(old.city);
         let model = self.model.clone().unwrap_or(old.model);
-        Config { settings: Settings { daily: true, city, model, ..old }.under(&env), env, ..config.clone() }
+        let sampling_model = self.writer().map(String::from).or(old.sampling_model);
+        Config {
+            settings: Settings { daily: true, city, model, sampling_model, ..old }.under(&env),
+            env,
+            ..config.clone()
+        }
     }
 
     fn save(&self, runtime: &Runtime, feeds: &Feeds, variables: &[(String, String)]) -> Result<Vec<String>> {
@@ -125,8 +141,9 @@ impl SetupOptions {
         let reader = &runtime.backend.reader;
         let settings_file = config.config_dir.join("config.toml");
         let env_file = config.config_dir.join(".env");
-        let texts = [("city", &self.city), ("model", &self.model)];
-        let texts = texts.into_iter().filter_map(|(name, text)| Some((name, text.as_deref()?.into())));
+        let texts =
+            [("city", self.city.as_deref()), ("model", self.model.as_deref()), ("sampling_model", self.writer())];
+        let texts = texts.into_iter().filter_map(|(name, text)| Some((name, text?.into())));
         let settings = [("daily", true.into())].into_iter().chain(texts).collect();
         let settings = copydesk_platform::with_settings(&settings_file, settings)?;
         let env = copydesk_platform::with_variables(&env_file, variables)?;

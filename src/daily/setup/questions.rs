@@ -6,7 +6,7 @@ use copydesk_platform::Config;
 use serde_json::{Map, Value, json};
 
 use super::{PASSWORD, SetupOptions, SetupResult};
-use crate::runtime::{Elicitor, Runtime};
+use crate::runtime::{Elicitor, Models, Runtime};
 
 const WELCOME: &str = "Set up your daily paper. Every answer is optional, and what you already have is kept.";
 
@@ -32,7 +32,7 @@ impl Runtime {
 impl SetupOptions {
     async fn ask(&mut self, message: String, config: &Config, elicitor: &dyn Elicitor) -> Option<()> {
         let list = |items: &[String], separator| Some(items.join(separator)).filter(|text| !text.is_empty());
-        let fields = json!({
+        let mut fields = json!({
             "interests": text("Interests", "such as: clean energy, Rust, chess", list(&self.interests, ", ")),
             "habits": text("Reading habits", "such as: 6 stories in the morning; no crypto", list(&self.habits, "; ")),
             "feeds": text("Feeds", "sites, feeds or an OPML file, split by commas", list(&self.feeds, ", ")),
@@ -40,7 +40,13 @@ impl SetupOptions {
             "model": text("Model", "PROVIDER/NAME; the built-in editor needs no key", self.model.clone()),
             "mail_from": text("Mail address", "to have the paper mailed", self.mail_from.clone()),
         });
+        // It is offered only on a machine that can run it.
+        if let Some(Ok(needs)) = Models::local_file("local", config).map(|file| file.check_machine(config)) {
+            let description = format!("SmolLM3 {needs}. It writes the summaries, with no key");
+            fields["local_writer"] = json!({"type": "boolean", "title": "Local writer", "description": description, "default": self.local_writer});
+        }
         let given = Given::ask(elicitor, message, fields).await?;
+        self.local_writer = given.0.get("local_writer") == Some(&json!(true));
         (self.interests, self.habits) = (given.list("interests", &[',', ';']), given.list("habits", &[';']));
         (self.feeds, self.city) = (given.list("feeds", &[',']), given.text("city"));
         // A key is for one provider, and must not follow a change of mind to another.

@@ -148,9 +148,10 @@ impl EffectRunner {
     }
 
     fn switch_model(&self, words: String) {
-        let runtime = self.runtime.clone();
+        let (runtime, spawner) = (self.runtime.clone(), self.spawner.clone());
         self.spawner.request(async move {
-            runtime.models.switch(&words, &runtime.backend).await?;
+            let models = runtime.models.telling(move |line| spawner.send(Input::Notice(line)));
+            models.switch(&words, &runtime.backend).await?;
             Ok(Input::StatusChanged(status_of(&runtime)))
         });
     }

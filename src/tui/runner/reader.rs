@@ -41,8 +41,15 @@ impl EffectRunner {
         }
     }
 
+    /// The runtime, with a model's download reported on the reader's screen.
+    fn telling_reader(&self) -> Runtime {
+        let spawner = self.spawner.clone();
+        let models = self.runtime.models.telling(move |line| spawner.send(Input::Reader(ReaderMsg::Notice(line))));
+        Runtime { models, ..self.runtime.clone() }
+    }
+
     fn connect_models(&mut self) {
-        let runtime = self.runtime.clone();
+        let runtime = self.telling_reader();
         let spawner = self.spawner.clone();
         let connect = async move {
             let failure = runtime.models.configure(&runtime.backend).await.err().map(|error| format!("{error:#}"));
@@ -99,7 +106,7 @@ impl EffectRunner {
 
     fn init(&self) {
         let elicitor = self.elicitor(NO_TAB);
-        let runtime = self.runtime.clone();
+        let runtime = self.telling_reader();
         let set_up = self.set_up.clone();
         self.request_for_reader(async move {
             let SetupResult { runtime, report } = runtime.interview(&elicitor).await?;

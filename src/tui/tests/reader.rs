@@ -203,13 +203,13 @@ async fn init_in_the_workshop_hides_the_key_and_ends_on_a_first_paper() {
     let fixture = DailyFixture::start(&[]).await;
     let mut driver = Driver::at(&fixture.on(0, 7).workshop_on(Wire::sample(SHIPPED).unwrap()).unwrap());
     driver.keys("/init\n").sees("Interests").await;
-    driver.keys("violins\n\n\n\ngroq\n\n").sees("GROQ_API_KEY").await;
+    driver.keys("violins\n\n\n\ngroq\n\n\n").sees("GROQ_API_KEY").await;
     assert!(!driver.keys("gsk_hush").sees("••••••••").await.contains("hush"));
     assert!(!driver.keys("\t").sees("••••••••").await.contains("hush"));
     driver.keys("~").sees("Set-up was cancelled.").await;
 
     driver.keys("/init\n").sees("Interests").await;
-    driver.keys("violins\n\n\n\n\n\n").sees("Set up in").await;
+    driver.keys("violins\n\n\n\n\n\n\n").sees("Set up in").await;
     assert!(driver.sees("1 of 2").await.contains("Violin makers"));
 }
 

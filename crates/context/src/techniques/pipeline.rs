@@ -38,7 +38,7 @@ impl Techniques {
             change_tools(history, name, wanted, &tools);
         }
         history.mark_sent();
-        Request { tools, messages: history.messages(), max_output: None }
+        Request { tools, messages: history.messages(), ..Request::default() }
     }
 
     pub(crate) async fn edit(&self, history: &mut History, situation: Situation<'_>, tools: &[ToolSpec]) {

@@ -101,6 +101,7 @@ impl Model for ProviderModel {
             tools,
             messages: normalize::normalize(request.messages.clone()),
             max_output: request.max_output,
+            format: None,
         })
     }
 
@@ -199,7 +200,7 @@ impl ProviderModel {
             message.provider_data = own.map(|own| own["data"].clone()).filter(|data| !self.stale.lock().contains(data));
         }
         let max_output = request.max_output.map(|cap| cap.saturating_add(self.thinking_tokens()));
-        Request { tools, messages, max_output }
+        Request { tools, messages, max_output, format: None }
     }
 
     /// Falls back to basic schemas if the provider refused one that had more, and says so.

@@ -81,5 +81,11 @@ fn request_of(params: &Value) -> Request {
         Message::new(if turn["role"] == "assistant" { Role::Assistant } else { Role::User }, text_of(&turn["content"]))
     };
     let messages = system.into_iter().chain(params["messages"].as_array().into_iter().flatten().map(turn)).collect();
-    Request { tools: Vec::new(), messages, max_output: params["maxTokens"].as_u64().map(|tokens| tokens as u32) }
+    let format = serde_json::from_value(params["metadata"]["copydesk/format"].clone()).ok();
+    Request {
+        tools: Vec::new(),
+        messages,
+        max_output: params["maxTokens"].as_u64().map(|tokens| tokens as u32),
+        format,
+    }
 }

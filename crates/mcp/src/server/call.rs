@@ -105,6 +105,9 @@ pub(super) fn sampling_request(request: &Request) -> Value {
     if let Some(system) = system.first() {
         params["systemPrompt"] = json!(system.text);
     }
+    if let Some(format) = &request.format {
+        params["metadata"] = json!({"copydesk/format": format});
+    }
     json!({"method": "sampling/createMessage", "params": params})
 }
 

@@ -95,7 +95,7 @@ fn notifying_tools() -> Vec<Tool> {
 }
 
 fn request(prompt: &str) -> Request {
-    Request { messages: vec![Message::new(Role::User, prompt)], max_output: Some(100), tools: Vec::new() }
+    Request { messages: vec![Message::new(Role::User, prompt)], max_output: Some(100), ..Request::default() }
 }
 
 fn form(properties: Value) -> Elicitation {

@@ -4,15 +4,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use copydesk_platform::download::Pinned;
 use copydesk_platform::files::write_atomic;
-
-use crate::hash;
-
-pub struct Pinned {
-    pub name: &'static str,
-    pub bytes: u64,
-    sha256: &'static str,
-}
 
 pub const CONFIG: Pinned = Pinned {
     name: "config.json",
@@ -74,14 +67,4 @@ fn sizes_and_times(folder: &Path) -> String {
         Some(format!("{} {} {}\n", file.sha256, found.len(), time.as_nanos()))
     };
     ALL.into_iter().filter_map(line).collect()
-}
-
-impl Pinned {
-    pub fn matches(&self, path: &Path) -> bool {
-        self.has_size(path) && hash::of_file(path).is_ok_and(|found| found == self.sha256)
-    }
-
-    fn has_size(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|found| found.len() == self.bytes)
-    }
 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use copydesk_platform::HttpClient;
+use copydesk_platform::download::PARTIAL;
 use copydesk_platform::files::write_atomic;
 use tempfile::TempDir;
 use wiremock::matchers::{any, path, path_regex};
@@ -43,7 +44,13 @@ async fn failure(reply: ResponseTemplate) -> String {
     let embedder = start(&folder, &hub);
     assert_eq!(embedder.embed(&["tea".into()]), None);
     let EmbedState::Unavailable(why) = outcome(embedder).await else { panic!("a model from nothing") };
-    assert!(!folder.path().join("config.json").exists() && !folder.path().join(".partial").exists());
+    assert!(
+        std::fs::read_dir(folder.path())
+            .unwrap()
+            .flatten()
+            .all(|file| !file.path().to_string_lossy().ends_with(PARTIAL))
+    );
+    assert!(!folder.path().join("config.json").exists());
     why
 }
 

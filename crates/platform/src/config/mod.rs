@@ -18,8 +18,6 @@ use url::Url;
 use crate::files;
 use crate::shipped::{Shipped, Templates};
 
-const MODEL_FOLDER: &str = "all-MiniLM-L6-v2";
-
 /// The settings, the environment and the folders of this process.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -31,6 +29,8 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// The embedding model: beside the binary, or in a cache that every home of this user shares.
     pub embed_dir: PathBuf,
+    /// The local language model, found in the same way.
+    pub local_dir: PathBuf,
     pub shipped: Shipped,
 }
 
@@ -53,10 +53,14 @@ impl Config {
         let config_dir = home.clone().unwrap_or_else(|| usual.config_dir().into());
         let data_dir = home.unwrap_or_else(|| usual.data_dir().into());
         let env = env.over_file(&config_dir.join(".env"))?;
-        let chosen = env.get("COPYDESK_EMBED_DIR").map(PathBuf::from);
-        let embed_dir = chosen.or_else(model_beside_binary).unwrap_or_else(|| usual.cache_dir().join(MODEL_FOLDER));
+        let model_dir = |variable, name| {
+            let chosen = env.get(variable).map(PathBuf::from);
+            chosen.or_else(|| beside_binary(name)).unwrap_or_else(|| usual.cache_dir().join(name))
+        };
+        let embed_dir = model_dir("COPYDESK_EMBED_DIR", "all-MiniLM-L6-v2");
+        let local_dir = model_dir("COPYDESK_LOCAL_DIR", "SmolLM3-3B");
         let settings = Settings::read(&config_dir.join("config.toml"))?.under(&env);
-        Ok(Self { settings, env, config_dir, data_dir, embed_dir, shipped })
+        Ok(Self { settings, env, config_dir, data_dir, embed_dir, local_dir, shipped })
     }
 
     pub fn templates(&self) -> Templates {
@@ -83,8 +87,8 @@ impl Config {
     }
 }
 
-/// A class kit brings the model with it. The binary may have been started through a link on the PATH.
-fn model_beside_binary() -> Option<PathBuf> {
+/// A class kit brings its models with it. The binary may have been started through a link on the PATH.
+fn beside_binary(name: &str) -> Option<PathBuf> {
     let binary = std::env::current_exe().and_then(std::fs::canonicalize).ok()?;
-    Some(binary.with_file_name(MODEL_FOLDER)).filter(|folder| folder.is_dir())
+    Some(binary.with_file_name(name)).filter(|folder| folder.is_dir())
 }

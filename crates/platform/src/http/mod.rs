@@ -161,10 +161,13 @@ impl HttpClient {
         false
     }
 
-    /// Starts a download too large for [`Self::get`]. The caller reads the body, and sets the deadline and the limit.
-    pub async fn stream(&self, mut url: Url) -> Result<reqwest::Response, HttpError> {
+    /// Starts a download too large for [`Self::get`], from this byte on. The caller reads the body, and sets the
+    /// deadline and the limit.
+    pub async fn stream(&self, mut url: Url, from: u64) -> Result<reqwest::Response, HttpError> {
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.client_for(&url).await?.get(url.clone()).send().await?;
+            let request = self.client_for(&url).await?.get(url.clone());
+            let request = if from > 0 { request.header(header::RANGE, format!("bytes={from}-")) } else { request };
+            let response = request.send().await?;
             let location = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok());
             match location.and_then(|location| url.join(location).ok()) {
                 Some(next) if response.status().is_redirection() => url = next,

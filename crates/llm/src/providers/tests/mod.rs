@@ -23,7 +23,7 @@ fn question() -> Request {
     Request {
         tools,
         messages: vec![Message::new(Role::System, "Edit."), Message::new(Role::User, "News?")],
-        max_output: None,
+        ..Request::default()
     }
 }
 

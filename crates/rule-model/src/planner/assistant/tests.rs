@@ -11,7 +11,7 @@ fn request(text: &str, others: &[&str]) -> Request {
     let names = TOOLS.into_iter().chain(["get_current_time"]).chain(others.iter().copied());
     let tools = names.map(|name| ToolSpec { name: name.into(), description: String::new(), parameters: json!({}) });
     let messages = vec![Message::new(Role::Resource, TODAY), Message::new(Role::User, text)];
-    Request { tools: tools.collect(), messages, max_output: None }
+    Request { tools: tools.collect(), messages, ..Request::default() }
 }
 
 /// The first turn's calls as `[name, arguments]`, or else what is said.
