@@ -231,6 +231,7 @@ pub struct Block {
 /// What a block holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly every block is a message")]
 pub enum BlockContent {
     Message(Message),
     /// Each definition, with its tokens.

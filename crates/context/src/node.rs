@@ -40,6 +40,7 @@ pub enum NodeStatus {
 
 /// What a node stands for.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "most nodes are calls")]
 pub enum NodeKind {
     Run(Run),
     Model(ModelCall),

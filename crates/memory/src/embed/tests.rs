@@ -160,13 +160,13 @@ async fn vectors_are_stored_by_what_makes_them_and_not_by_a_name() {
     let second = named(&home, "mine", &hub).await.unwrap();
     assert_ne!(second.model_id(), first.model_id());
 
-    let vectors_file = Some(home.path().join("tools.db"));
+    let vectors_file = home.path().join("tools.db");
     let tool = ToolText { server: "sea".into(), name: "tide".into(), description: "Tides.".into(), arguments: vec![] };
     for embedder in [first.clone(), second, first] {
-        let search = ToolSearch { embedder, vectors_file: vectors_file.clone() };
+        let search = ToolSearch { embedder, vectors_file: Some(vectors_file.clone()) };
         assert_eq!(search.best(std::slice::from_ref(&tool), &["high water".into()], 1).unwrap(), [[0]]);
     }
-    let db = rusqlite::Connection::open(vectors_file.unwrap()).unwrap();
+    let db = rusqlite::Connection::open(vectors_file).unwrap();
     assert_eq!(db.value("SELECT count(*) FROM vectors", []).unwrap(), Some(2));
 }
 

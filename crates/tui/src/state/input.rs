@@ -72,6 +72,7 @@ pub struct FrontPage {
 }
 
 /// The result of a `LessonTask`.
+#[expect(clippy::large_enum_variant, reason = "a lesson sends a few of these")]
 pub enum LessonMsg {
     Listed(Vec<Lesson>, LessonProgress),
     Opened { lesson: Arc<Lesson>, step: usize, own: (Status, ModelKind), config: Arc<Config> },
