@@ -25,7 +25,11 @@ const TEXTS: [&str; 6] = ["config.toml", "interests.md", "brief.json", "list.jso
 #[ignore = "writes tests/fixtures/VERSION; run it once for each release"]
 fn make_fixtures() {
     let folder = fixtures().join(env!("CARGO_PKG_VERSION"));
-    assert!(!folder.exists(), "{} exists, and a released version's files never change", folder.display());
+    assert!(
+        !folder.join("trace.jsonl").exists(),
+        "{} is made, and a released version's files never change",
+        folder.display()
+    );
     let mut home = Home::new();
     home.variables.remove("COPYDESK_EMBED");
     home.write("config.toml", CONFIG);

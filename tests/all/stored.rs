@@ -37,7 +37,7 @@ fn a_stored_verdict_opens_with_its_fixes() {
 
 #[test]
 fn the_home_of_each_release_opens_whole() {
-    for (version, preferences) in [("0.1.0", "1 preference"), ("0.2.0", "5 preferences")] {
+    for (version, preferences) in [("0.1.0", "1 preference"), ("0.2.0", "5 preferences"), ("0.3.0", "5 preferences")] {
         let home = home_of(version);
         let report = home.run(&["doctor"]).ok();
         for held in ["4 stories, 1 paper", &format!("2 interests, {preferences}"), "1 subscription"] {
@@ -92,7 +92,7 @@ fn a_feed_of_version_0_3_keeps_its_dropped_entry_and_its_former_link() {
 
 #[test]
 fn the_trace_of_each_release_replays_whole() {
-    for version in ["0.1.0", "0.2.0"] {
+    for version in ["0.1.0", "0.2.0", "0.3.0"] {
         let home = home_of(version);
         let run = json_in(&home, "compare.json")["runs"][0].take();
         home.run(&["replay", "trace.jsonl", "--export", "handout.html"]).ok();
@@ -109,8 +109,14 @@ fn the_trace_of_each_release_replays_whole() {
 }
 
 #[test]
-fn the_traces_of_version_0_2_lose_no_field_and_keep_their_figures() {
-    let home = home_of("0.2.0");
+fn the_traces_of_formats_2_and_3_lose_no_field_and_keep_their_figures() {
+    check_traces("0.2.0", &["compacted"]);
+    check_traces("0.3.0", &["append", "memo", "replaced", "structured", "closed"]);
+}
+
+/// `own` are the events and fields that only this version's traces have.
+fn check_traces(version: &str, own: &[&str]) {
+    let home = home_of(version);
     let mut all = String::new();
     for (name, counted) in json_in(&home, "audit.json").as_object().unwrap() {
         let text = std::fs::read_to_string(home.path(name)).unwrap();
@@ -125,8 +131,9 @@ fn the_traces_of_version_0_2_lose_no_field_and_keep_their_figures() {
         all += &text;
     }
     let edits = ["search", "clear", "offload", "compact", "delegate"].map(|name| format!(r#""technique":"{name}""#));
-    let others = [r#""compacted""#, r#""assessment""#, r#""sub_agent""#, r#""imported""#, r#""cached":1024"#];
-    for field in edits.iter().map(String::as_str).chain(others) {
+    let others = [r#""assessment""#, r#""sub_agent""#, r#""imported""#, r#""cached":1024"#];
+    let own: Vec<_> = own.iter().map(|name| format!("{name:?}")).collect();
+    for field in edits.iter().chain(&own).map(String::as_str).chain(others) {
         assert!(all.contains(field), "no fixture has {field}");
     }
 }
@@ -219,4 +226,9 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
     assert!(home.run(&["replay", "trace.jsonl", "--export", "page.html"]).failure().contains("newer copydesk"));
     home.write("wire/wire.json", "{\"format\":999}");
     assert!(home.run(&["brief", "--wire", "wire"]).failure().contains("newer than this copydesk"));
+}
+
+#[test]
+fn a_recording_of_version_0_2_no_longer_borrows_a_price() {
+    assert_eq!(home_of("0.2.0").run(&["audit", "--json", "proxy.jsonl"]).json()["cost"], Value::Null);
 }
