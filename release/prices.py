@@ -119,7 +119,9 @@ def litellm_entry(name: str, litellms: str) -> Json:
 def entry(name: str, model: Any, listed: Json, today: date) -> Json | None:
     """None for a model that writes no text, or whose price goes by the time of day."""
     # A retired name may be routed to a successor, at that one's price. The logs that hold it are from before.
-    retired = date.fromisoformat("/" not in name and listed.get("deprecation_date") or str(date.max))
+    retired = date.fromisoformat(
+        "/" not in name and listed.get("deprecation_date") or str(date.max)
+    )
     current, coming = model.prices, None
     for each in model.prices if isinstance(model.prices, list) else []:
         start = getattr(each.constraint, "start_date", None)
