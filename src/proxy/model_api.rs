@@ -52,6 +52,7 @@ pub struct ModelApi {
     unused: Mutex<BTreeSet<String>>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a piece is passed on at once, never stored")]
 enum Piece {
     Text(String),
     End(Result<Reply, ModelError>),

@@ -155,7 +155,9 @@ impl LocalModel {
             }
         };
         match outcome {
-            Outcome::Replied { message, usage, truncated } => Ok(Reply { message, usage: Some(usage), truncated }),
+            Outcome::Replied { message, usage, truncated } => {
+                Ok(Reply { message: *message, usage: Some(usage), truncated })
+            }
             Outcome::TooLarge { tokens, window } => {
                 let message = format!(
                     "the request is too large for the local model's context window: {} tokens, against {}. Use a \

@@ -30,7 +30,7 @@ pub enum Report {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
-    Replied { message: Message, usage: Usage, truncated: bool },
+    Replied { message: Box<Message>, usage: Usage, truncated: bool },
     TooLarge { tokens: u32, window: u32 },
     Failed(String),
 }

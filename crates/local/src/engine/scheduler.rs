@@ -166,7 +166,7 @@ impl Sequence<'_> {
         (self.reply.has_ended() || self.tokens.len() == self.max_length).then(|| {
             let (input, output) = (self.prompt_length as u32, (self.tokens.len() - self.prompt_length) as u32);
             let usage = Usage { input, cached: self.reused as u32, output, cost: Some(0.0), ..Usage::default() };
-            Outcome::Replied { message: self.reply.message(), usage, truncated: !self.reply.has_ended() }
+            Outcome::Replied { message: Box::new(self.reply.message()), usage, truncated: !self.reply.has_ended() }
         })
     }
 }
