@@ -24,6 +24,7 @@ const MAX_GROUPS: usize = 16;
 const TILE: usize = 32;
 /// The rows of inputs that are worked on together. Their sums stay in registers.
 const ROWS: usize = 4;
+const PREFETCH_BYTES: usize = 12 * 1024;
 
 /// One number for each output of a tile.
 #[derive(Clone, Copy)]
@@ -192,7 +193,6 @@ impl TileProduct<'_> {
     #[inline(always)]
     fn run(self, simd: &impl AddBlock) {
         for (words, inputs) in self.words.chunks(self.format.words()).zip(self.inputs.chunks(self.sums.len())) {
-            prefetch(words);
             match self.format {
                 Format::Q4K => {
                     self.unpacked.read_q4k(words);
@@ -207,15 +207,16 @@ impl TileProduct<'_> {
     }
 }
 
-/// Asks memory for the weights two blocks on, so that they come while these are multiplied.
+/// Asks memory for the weights some blocks on, so that they come while these are multiplied. Asking a word at a time,
+/// among the unpacking, is much faster than asking for a whole block at once.
 #[inline(always)]
-fn prefetch(block: &[Lanes<u32>]) {
-    let (start, bytes) = (block.as_ptr().cast::<i8>(), size_of_val(block));
-    for line in (2 * bytes..3 * bytes).step_by(64) {
+fn prefetch(word: &Lanes<u32>) {
+    let ahead = word.0.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES);
+    for line in [0, 64] {
         // SAFETY: every x86-64 processor has the instruction, and it is only a hint: any address will do.
         #[allow(unsafe_code)]
         unsafe {
-            _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(line));
+            _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(line));
         }
     }
 }
@@ -343,7 +344,9 @@ impl Unpacked {
         spread(&mut self.scales[4..], &last_four(&words[2], 0), &scale_unit);
         spread(&mut self.offsets[..4], &first_four(&words[3]), &offset_unit);
         spread(&mut self.offsets[4..], &last_four(&words[3], 4), &offset_unit);
+        words[..5].iter().for_each(prefetch);
         for (at, word) in words[5..].iter().enumerate() {
+            prefetch(word);
             let low = at / 8 * 16 + at % 8;
             self.quants[low] = word.map(|word| word & LOW_NIBBLES);
             self.quants[low + 8] = word.map(|word| word >> 4 & LOW_NIBBLES);
@@ -360,7 +363,9 @@ impl Unpacked {
             spread(&mut self.scales[4 * at..], scales, &scale_unit);
             spread(&mut self.offsets[4 * at..], scales, &offset_unit);
         }
+        words[48..].iter().for_each(prefetch);
         for at in 0..16 {
+            words[3 * at..][..3].iter().for_each(prefetch);
             let (half, word) = (at / 8, at % 8);
             for quarter in 0..4 {
                 let (low, high) = (&words[1 + half * 16 + quarter % 2 * 8 + word], &words[33 + at]);
