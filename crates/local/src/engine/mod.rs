@@ -29,7 +29,8 @@ pub fn run_engine(path: &Path) -> Result<()> {
     let (sender, orders) = mpsc::channel();
     std::thread::spawn(move || {
         let lines = std::io::stdin().lines().map_while(Result::ok);
-        lines.map_while(|line| serde_json::from_str(&line).ok()).try_for_each(|order| sender.send(order).ok());
+        // Sending fails once the engine has. The process must then last until it has said why.
+        lines.map_while(|line| serde_json::from_str(&line).ok()).for_each(|order| drop(sender.send(order)));
         std::process::exit(0);
     });
     // Work that is handed out from inside the pool starts sooner, and a pass hands out hundreds of pieces.
