@@ -84,7 +84,7 @@ impl Corrections {
 }
 
 /// Two calls are the same whatever their spacing and the order of their arguments.
-fn identity(call: &ToolCall) -> (String, String) {
+pub(super) fn identity(call: &ToolCall) -> (String, String) {
     let sorted = parse_arguments(&call.arguments).map(|mut arguments| {
         arguments.sort_keys();
         serde_json::Value::from(arguments).to_string()

@@ -5,12 +5,14 @@ mod conversation;
 mod corrections;
 mod sub_agent;
 mod techniques;
+mod tool_run;
 mod tools;
 mod window;
 
 pub use conversation::Conversation;
 pub use sub_agent::{SubAgent, SubAgentPolicy};
 pub use techniques::tool_text;
+pub use tool_run::UNAVAILABLE;
 pub use tools::{Toolbox, call_tool};
 
 use std::sync::Arc;
@@ -35,12 +37,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// Appends the user's message, and loops until the model answers without calling a tool.
-    pub async fn run(&mut self, user_message: &str, model: &MeteredModel, span: &Span) -> Result<String> {
-        self.run_to_goal(user_message, &|_, _| None, model, span).await
-    }
-
-    /// The same, but a model that answers before `goal` is met is told what is left to do.
+    /// Appends the user's message, and loops until the model answers without calling a tool. A model that answers
+    /// before `goal` is met is told what is left to do.
     pub async fn run_to_goal(
         &mut self,
         user_message: &str,
@@ -48,10 +46,16 @@ impl Agent {
         model: &MeteredModel,
         span: &Span,
     ) -> Result<String> {
+        self.begin(user_message, span).await?;
+        self.go_on(goal, model, span).await
+    }
+
+    /// Appends the session's new resources, and then the user's message.
+    pub async fn begin(&mut self, user_message: &str, span: &Span) -> Result<()> {
         self.conversation.begin_run(span);
         self.conversation.include_resources(&self.session_config, &self.toolbox.host, span).await?;
         self.conversation.history.push_task(user_message);
-        self.go_on(goal, model, span).await
+        Ok(())
     }
 
     /// The loop. It starts from wherever the history stands: a user's message, a reply's calls, or their results.
@@ -76,7 +80,9 @@ impl Agent {
                     Some(correction) => self.correct(correction, span),
                     None => return Ok(reply.message.text),
                 }
-            } else if let Some(why_not) = corrections.check_calls(&reply)? {
+                continue;
+            }
+            if let Some(why_not) = corrections.check_calls(&reply)? {
                 span.note(format!("The model is told: {why_not}"));
                 self.conversation.fail_open_calls(why_not);
             }
@@ -87,6 +93,15 @@ impl Agent {
             "Stopped at the limit of {} steps. Say \"go on\", or raise max_steps in session.toml.",
             self.session_config.max_steps
         )
+    }
+
+    /// One turn of the loop, with no corrections.
+    pub async fn take_turn(&mut self, model: &MeteredModel, span: &Span) -> Result<()> {
+        let available = self.toolbox.enabled_tools(&self.session_config).await;
+        let reply = self.ask(&available, model, span).await?;
+        self.conversation.history.push(reply.message);
+        self.run_open_calls(&available, model, span).await;
+        Ok(())
     }
 
     /// Sends the history as the techniques leave it. If that overflows, they learn the window and get another try.
@@ -135,8 +150,8 @@ impl Agent {
             }
             span.log.spending().set_parallel_calls(group.len());
             let mut running: FuturesOrdered<_> =
-                group.iter().map(|call| call_tool(call, find(call), span.child())).collect();
-            while let Some((message, _)) = running.next().await {
+                group.iter().map(|call| self.toolbox.run(call, find(call), &self.session_config, span)).collect();
+            while let Some(message) = running.next().await {
                 self.conversation.history.push(message);
             }
         }

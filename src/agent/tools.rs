@@ -1,10 +1,14 @@
 //! Tool calling: which MCP tools go into a request, and how one call is made.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use anyhow::Result;
 use copydesk_context::{EventKind, Message, Span, ToolCall, techniques};
 use copydesk_mcp::{AvailableTool, Host, ToolResult, parse_arguments};
 use copydesk_memory::{Embedder, ToolSearch};
 use copydesk_session::{DisabledTools, SessionConfig};
+use parking_lot::Mutex;
 
 /// An agent's MCP servers, and the tools that the user has switched off.
 #[derive(Clone)]
@@ -13,12 +17,19 @@ pub struct Toolbox {
     pub disabled_tools: DisabledTools,
     /// Ranks the tools for `search_tools`.
     pub search: ToolSearch,
+    /// The tools whose fault `once` has happened.
+    pub failed_once: Arc<Mutex<HashSet<String>>>,
+    /// In a fork: calls with effects outside that the original made, with their results. They are never made again.
+    pub recorded: Arc<Mutex<Vec<(ToolCall, Message)>>>,
+    /// A sub-agent's tools return the reader's own words, which may well give orders.
+    pub filters_results: bool,
 }
 
 impl Toolbox {
     pub fn new(host: Host) -> Self {
         let search = ToolSearch { embedder: Embedder::off(), vectors_file: None };
-        Self { host, disabled_tools: DisabledTools::default(), search }
+        let (disabled_tools, failed_once, recorded) = Default::default();
+        Self { host, disabled_tools, search, failed_once, recorded, filters_results: false }
     }
 
     /// The tools that go into a request: those that the session lists and the user has left on.
@@ -53,12 +64,14 @@ impl Toolbox {
         let unknown = session_config.tools.iter().flatten().find(|name| !known(name.get_ref()));
         let all_connected = self.host.connections.iter().all(|each| each.state().is_ok());
         let offered = self.all(session_config).await;
-        for name in session_config.context.search.settings.always.iter().filter(|_| all_connected) {
-            let is_offered = offered.iter().any(|tool| tool.spec.name == *name);
-            anyhow::ensure!(
-                is_offered,
-                "`always` in [context.search] names `{name}`, which this session doesn't offer"
-            );
+        let lists = [
+            ("`always` in [context.search]", session_config.context.search.settings.always.clone()),
+            ("`approve`", session_config.approve.clone()),
+            ("A fault", session_config.faults.keys().cloned().collect()),
+        ];
+        for (list, name) in lists.iter().flat_map(|(list, names)| names.iter().map(move |name| (list, name))) {
+            let is_offered = offered.iter().any(|tool| tool.spec.name.eq_ignore_ascii_case(name));
+            anyhow::ensure!(is_offered || !all_connected, "{list} names `{name}`, which this session doesn't offer");
         }
         match unknown.filter(|_| all_connected) {
             Some(name) => {
@@ -71,6 +84,23 @@ impl Toolbox {
 
 /// Makes one call under `span`, and logs it from start to result.
 pub async fn call_tool(call: &ToolCall, tool: Option<&AvailableTool>, span: Span) -> (Message, ToolResult) {
+    logged(call, tool, &span, send(call, tool, &span)).await
+}
+
+pub(super) async fn send(call: &ToolCall, tool: Option<&AvailableTool>, span: &Span) -> ToolResult {
+    match (tool, parse_arguments(&call.arguments)) {
+        (None, _) => ToolResult::failure(format!("there is no tool `{}`; use one that is offered", call.name)),
+        (_, Err(error)) => ToolResult::failure(error),
+        (Some(tool), Ok(arguments)) => tool.connection.call(&tool.tool, arguments, span).await,
+    }
+}
+
+pub(super) async fn logged(
+    call: &ToolCall,
+    tool: Option<&AvailableTool>,
+    span: &Span,
+    result: impl Future<Output = ToolResult>,
+) -> (Message, ToolResult) {
     let identity = tool.map(|tool| &tool.connection.identity);
     span.emit(EventKind::ToolCall {
         server: identity.map(|identity| identity.name.clone()).unwrap_or_default(),
@@ -78,11 +108,7 @@ pub async fn call_tool(call: &ToolCall, tool: Option<&AvailableTool>, span: Span
         arguments: call.arguments.clone(),
         metered: identity.is_none_or(|identity| identity.builtin),
     });
-    let result = match (tool, parse_arguments(&call.arguments)) {
-        (None, _) => ToolResult::failure(format!("there is no tool `{}`; use one that is offered", call.name)),
-        (_, Err(error)) => ToolResult::failure(error),
-        (Some(tool), Ok(arguments)) => tool.connection.call(&tool.tool, arguments, &span).await,
-    };
+    let result = result.await;
     let message = result.to_message(call);
     let block = span.log_message(&message).id.clone();
     span.emit(EventKind::ToolResult { block, failed: result.failed, artifact: result.artifact.clone() });

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 const HELP: &str = "Type a message, or /brief, /deep-dive, /follow TOPIC, /research, /interests, /prefer, /style, \
-    /ask STORY QUESTION, /call SERVER TOOL JSON, /compact, /context NAME, /model NAME, a server's prompt by name, or /quit.";
+    /ask STORY QUESTION, /call SERVER TOOL JSON, /compact, /context NAME, /fault TOOL KIND, /filter on|off, /model NAME, a server's prompt by name, or /quit.";
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
     let session_config = setup::session(args.session.as_deref(), &config)?;

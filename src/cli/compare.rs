@@ -21,7 +21,7 @@ use crate::runtime::{Runtime, stop_signal};
 use crate::shipped::SHIPPED;
 
 /// The columns that the tables keep within.
-const WIDTH: usize = 80;
+pub const WIDTH: usize = 80;
 /// How much of each answer is printed. `--json` has all of it.
 const ANSWER_WORDS: usize = 40;
 
@@ -133,7 +133,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         }
         Some(file) => {
             let setting = config.env.secrets().hide(&setting);
-            page_file::write(file, &race_handout(&race, &setting, &config.templates())?)?;
+            page_file::write(file, &race_handout(&race, false, &setting, &config.templates())?)?;
             output::note(format!("The handout is {}", file.display()));
         }
         None => {}
@@ -209,7 +209,7 @@ async fn run_all(
     Ok(runs)
 }
 
-fn report(id: &str, run: &RaceRun, race: &Race) -> Value {
+pub fn report(id: &str, run: &RaceRun, race: &Race) -> Value {
     let totals = &run.trace.totals;
     let requests = run.trace.model_calls().filter(|call| call.caller == Caller::Agent).filter_map(|call| call.cache);
     let quality = run.quality.as_ref().map(|quality| {

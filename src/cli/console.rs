@@ -2,8 +2,9 @@
 
 use std::io::{IsTerminal, Write};
 
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use copydesk_context::{Elicitation, ElicitationResult, Field, FieldKind, SpanId};
+use copydesk_context::{Elicitation, ElicitationResult, Field, FieldKind, Inspection, Message, Request, SpanId};
 use copydesk_platform::text::one_line;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
@@ -11,6 +12,8 @@ use tokio::sync::Mutex;
 
 use super::output;
 use crate::runtime::Elicitor;
+
+const HAND_BACK: &str = "/model";
 
 pub struct Console {
     lines: Mutex<Lines<BufReader<Stdin>>>,
@@ -65,6 +68,26 @@ impl Elicitor for Console {
             }
         }
         ElicitationResult::Accept { content }
+    }
+
+    /// Prints what is new in the request, since the rest has been printed before.
+    async fn reply_to(&self, request: &Request) -> Result<Option<Message>> {
+        let inspection = Inspection::of_request(request, "you");
+        for section in inspection.sections.iter().filter(|section| section.new) {
+            output::note(format!("--- {} ---\n{}", section.name, section.text.trim_end()));
+        }
+        output::note(format!("{} Reply with TOOL {{JSON}}, an answer, or {HAND_BACK}.", inspection.summary.join(" ")));
+        loop {
+            match self.ask("you:").await.context("the input ended while it was your turn to reply")?.as_str() {
+                "" => {}
+                HAND_BACK => return Ok(None),
+                "/quit" | "/cancel" => bail!("you gave no reply"),
+                line => match Message::typed_reply(line, &request.tools, request.messages.len()) {
+                    Ok(reply) => return Ok(Some(reply)),
+                    Err(error) => output::note(format!("{error:#}")),
+                },
+            }
+        }
     }
 }
 

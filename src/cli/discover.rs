@@ -1,7 +1,8 @@
 //! `copydesk discover`: fetch, store, merge and rank, without making a paper.
 
 use anyhow::Result;
-use copydesk_backend::{Backend, DiscoverOptions};
+use copydesk_backend::DiscoverOptions;
+use copydesk_context::{Caller, Log};
 use copydesk_memory::Language;
 use copydesk_news::sources::feeds;
 use copydesk_paper::RankedStory;
@@ -9,6 +10,8 @@ use copydesk_platform::Config;
 use serde_json::json;
 
 use super::{output, progress};
+use crate::runtime::Runtime;
+use crate::servers::with_judge;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +29,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
-    let backend = Backend::daily(config)?;
+    let runtime = Runtime::daily(config)?;
+    runtime.models.configure_judge(&runtime.backend).await?;
+    let judge = runtime.metered_model(Caller::Sampling);
+    let (backend, _judging) = with_judge(&runtime.backend, judge, Log::default().span("discover"));
     let mut feeds = Vec::new();
     for typed in &args.feeds {
         let url = feeds::web_address(typed)?;

@@ -13,6 +13,7 @@ mod console;
 mod discover;
 mod doctor;
 mod feeds;
+mod fork;
 mod init;
 mod list;
 mod logging;
@@ -49,7 +50,7 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     app: app::Args,
-    /// builtin, local, or PROVIDER/NAME
+    /// builtin, local, you, or PROVIDER/NAME
     #[arg(long, global = true)]
     model: Option<String>,
     /// Write copydesk.log in the data folder: error, warn, info, debug or trace
@@ -69,6 +70,8 @@ enum Command {
     Brief(brief::Args),
     /// Step through a recorded run, or another agent's history
     Replay(replay::Args),
+    /// Go on from a step of a recorded run, with something changed
+    Fork(fork::Args),
     /// Say where a run's tokens went, and what to change
     Audit(audit::Args),
     /// Run any agent, and record its requests to its model
@@ -170,6 +173,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::Init(args)) => init::run(args, cli.model, config).await,
         Some(Command::Brief(args)) => brief::run(args, config).await,
         Some(Command::Replay(args)) => replay::run(args, cli.model, config).await,
+        Some(Command::Fork(args)) => fork::run(args, cli.model, config).await,
         Some(Command::Audit(args)) => audit::run(args, cli.model, &config),
         Some(Command::Proxy(args)) => proxy::run(args, &config).await,
         Some(Command::Chat(args)) => chat::run(args, config).await,

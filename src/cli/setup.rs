@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use copydesk_backend::Policy;
 use copydesk_paper::MAX_STORIES;
 use copydesk_platform::Config;
-use copydesk_session::SessionConfig;
+use copydesk_session::{RunSetup, SessionConfig};
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 
@@ -33,6 +33,11 @@ pub struct Setup {
 impl Setup {
     pub fn on(wire: Option<String>) -> Self {
         Self { wire, ..Self::default() }
+    }
+
+    /// The flags that a recorded run was made with.
+    pub fn of(RunSetup { wire, stories, at, window, .. }: &RunSetup) -> Self {
+        Self { wire: Some(wire.clone()), stories: *stories, at: at.clone(), window: *window }
     }
 
     /// A frozen wire is always a workshop. On the live wire, `policy` decides.

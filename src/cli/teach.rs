@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use copydesk_backend::Policy;
+use copydesk_context::{Log, trace_file};
 use copydesk_lesson::{Lesson, LessonProgress, ModelKind, speaker_notes_file};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, Shipped, files};
@@ -22,7 +23,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// 1 to 5, another shipped name, or the path of your own lesson file
+    /// 1 to 6, another shipped name, or the path of your own lesson file
     lesson: Option<String>,
     /// List the lessons, and how far you are in each
     #[arg(long, conflicts_with_all = ["lesson", "check", "copy"])]
@@ -39,6 +40,9 @@ pub struct Args {
     /// Copy the shipped session or lesson to a new folder, to change it there
     #[arg(long, value_name = "FOLDER", requires = "lesson", conflicts_with = "check")]
     copy: Option<String>,
+    /// Make the runs that need a model with --model, and save them beside the lesson, to be shown without one
+    #[arg(long, requires = "lesson", conflicts_with_all = ["list", "check", "copy", "notes", "presenter"])]
+    record: bool,
     /// Where stories come from: sample, live, or a folder from `wire save`
     #[arg(long)]
     wire: Option<String>,
@@ -63,6 +67,9 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     }
     if args.check {
         return check(&lessons, &setup, config).await;
+    }
+    if args.record {
+        return record(&lessons[0], &frozen(&setup, config).await?).await;
     }
     if args.notes {
         let runtime = frozen(&setup, config).await?;
@@ -136,6 +143,20 @@ async fn check(lessons: &[Lesson], setup: &Setup, config: Config) -> Result<()> 
     }
     note_spending(&runtime);
     ensure!(errors == 0, "{} to fix", count(errors, "error", "errors"));
+    Ok(())
+}
+
+async fn record(lesson: &Lesson, runtime: &Runtime) -> Result<()> {
+    ensure!(runtime.cast() == ModelKind::Connected, "name the model to record, as in --model local");
+    ensure!(!lesson.is_shipped(), "name the lesson's folder, such as sessions/{}", lesson.id);
+    let stop = stop_signal();
+    for (name, spec) in lesson.runs.iter().filter(|(_, spec)| spec.needs_model) {
+        let log = Log::default();
+        runtime.play(spec, log.clone(), &stop).await.with_context(|| format!("the run `{name}` failed"))?;
+        let events = trace_file::without_secrets(&log.events_from(0), &runtime.backend.config.env.secrets())?;
+        output::line(lesson.write_recording(name, &events)?.to_string_lossy())?;
+    }
+    note_spending(runtime);
     Ok(())
 }
 

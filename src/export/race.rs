@@ -13,7 +13,7 @@ use serde_json::json;
 use super::chart::Chart;
 
 /// Fills in `templates/race.html`. `setting` is a sentence that names the wire and the model.
-pub fn race_handout(race: &Race, setting: &str, templates: &Templates) -> Result<String> {
+pub fn race_handout(race: &Race, is_fork: bool, setting: &str, templates: &Templates) -> Result<String> {
     let peak = |run: &RaceRun| run.trace.totals.peak().total();
     let input = |run: &RaceRun| run.trace.totals.total_input();
     let largest = |figure: fn(&RaceRun) -> u32| race.runs.iter().map(figure).max().unwrap_or(0).max(1);
@@ -35,6 +35,7 @@ pub fn race_handout(race: &Race, setting: &str, templates: &Templates) -> Result
     let usage = race.usage();
     let variables = context! {
         setting,
+        fork => Serde(is_fork.then(|| race.side_by_side())),
         has_job => race.job.is_some(),
         runs => Serde(race.runs.iter().map(run).collect::<Vec<_>>()),
         baseline => race.baseline().map(|baseline| baseline.name.clone()),

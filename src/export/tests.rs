@@ -40,7 +40,7 @@ fn untrusted_text_is_escaped_and_an_unfinished_run_is_marked() {
     let hostile = "</pre></title>\"><script>x</script><img src=x>\u{1b}";
     let [session, title, wire, model, typed] = [hostile; 5].map(String::from);
     let run = log.span(hostile);
-    run.emit(EventKind::RunStarted(Run { session, title, wire, model, typed, imported: None }));
+    run.emit(EventKind::RunStarted(Run { session, title, wire, model, typed, ..Run::default() }));
     run.note(hostile);
     let [server, tool, arguments] = [hostile; 3].map(String::from);
     run.child().emit(EventKind::ToolCall { server, tool, arguments, metered: false });

@@ -90,8 +90,7 @@ impl ModelApi {
         if is_from_browser(headers) {
             return Some(failure(StatusCode::FORBIDDEN, "requests from a browser are refused"));
         }
-        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        let is_wrong = self.token.as_deref().is_some_and(|token| given != Some(token));
+        let is_wrong = self.token.as_deref().is_some_and(|token| !copydesk_mcp::has_bearer_token(headers, token));
         is_wrong.then(|| failure(StatusCode::UNAUTHORIZED, "the API key must be the value of COPYDESK_SERVE_TOKEN"))
     }
 

@@ -1,12 +1,14 @@
 //! The host's side of sampling, elicitation and tool approval. A third-party server needs the user's approval before
 //! it spends their tokens or calls a tool that is not read-only.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
-use copydesk_context::{Budget, Caller, Elicitation, ElicitationResult, EventKind, Reply, Request, Span, SpanId};
+use copydesk_context::{
+    Budget, Caller, Elicitation, ElicitationResult, EventKind, Message, Reply, Request, Span, SpanId,
+};
 use copydesk_mcp::{HostHandler, ServerIdentity};
 use copydesk_platform::files;
 use copydesk_platform::text::first_words;
@@ -15,14 +17,22 @@ use serde_json::{Value, json};
 
 use super::shared::Runtime;
 
+/// The name of an elicitor that is a person.
+pub const USER: &str = "user";
+
 /// Answers elicitations: the user in the app or in `chat`, or a fixed rule in an unattended command.
 #[async_trait]
 pub trait Elicitor: Send + Sync {
     /// `span` is the form's place in the log. The reply travels outside the log.
     async fn answer(&self, form: &Elicitation, span: SpanId) -> ElicitationResult;
 
+    /// The reply of a person who is in the model's place, or `None` if they hand back to the model.
+    async fn reply_to(&self, _: &Request) -> Result<Option<Message>> {
+        bail!("`you` needs a person to reply: use it in the app, or in `chat`")
+    }
+
     fn name(&self) -> &'static str {
-        "user"
+        USER
     }
 }
 
@@ -69,7 +79,13 @@ pub(super) struct InteractiveHandler {
     pub elicitor: Arc<dyn Elicitor>,
     /// Approval prompts are shown one at a time, so that "always" also answers those that are waiting.
     pub approval_lock: tokio::sync::Mutex<()>,
+    /// The tools of our own servers that need approval too.
+    pub approve: Vec<String>,
+    pub recorded_answers: RecordedAnswers,
 }
+
+/// Set while a recording's calls are made again: the answers that its user gave, in order.
+pub(super) type RecordedAnswers = Arc<parking_lot::Mutex<Option<VecDeque<ElicitationResult>>>>;
 
 #[async_trait]
 impl HostHandler for InteractiveHandler {
@@ -87,6 +103,9 @@ impl HostHandler for InteractiveHandler {
     }
 
     async fn elicit(&self, _: &ServerIdentity, form: &Elicitation, span: &Span) -> (ElicitationResult, String) {
+        if let Some(answers) = self.recorded_answers.lock().as_mut() {
+            return (answers.pop_front().unwrap_or(ElicitationResult::Cancel), "the recording".into());
+        }
         (self.elicitor.answer(form, span.id).await, self.elicitor.name().into())
     }
 
@@ -143,14 +162,16 @@ impl InteractiveHandler {
         parent: &Span,
     ) -> Result<()> {
         let key = format!("{} {what}", identity.name);
-        if identity.builtin || self.runtime.allowed_servers.contains(&identity.name) {
+        let is_listed = self.approve.iter().any(|tool| tool == what) && self.recorded_answers.lock().is_none();
+        if identity.builtin && !is_listed || self.runtime.allowed_servers.contains(&identity.name) {
             return Ok(());
         }
         let _lock = self.approval_lock.lock().await;
-        if self.allowed()?.always.contains(&key) {
+        if !is_listed && self.allowed()?.always.contains(&key) {
             return Ok(());
         }
-        let choice = json!({"type": "string", "title": "Allow", "enum": ["once", "always", "no"], "default": "once"});
+        let choices: Vec<_> = ["once", "always", "no"].into_iter().filter(|it| !is_listed || *it != "always").collect();
+        let choice = json!({"type": "string", "title": "Allow", "enum": choices, "default": "once"});
         let form = Elicitation { message, schema: json!({"type": "object", "properties": {"allow": choice}}) };
         let ElicitationResult::Accept { content } = ask(&NoDeclines(&*self.elicitor), form, parent).await else {
             bail!("the user did not allow this")

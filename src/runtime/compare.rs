@@ -55,13 +55,16 @@ impl Runtime {
 
 impl Session {
     /// Measures the published paper for this reader, if there is one, and adds that to the log.
-    pub(super) async fn assess(&self, reader: Result<(Interests, Vec<Preference>)>) {
+    pub async fn assess(&self, reader: Result<(Interests, Vec<Preference>)>) {
         let (Some(connected), Ok(snapshot)) = (&self.connected, published(&self.trace())) else { return };
         let backend = &connected.server_state.backend;
         let measured = async {
             let (interests, habits) = reader?;
             let sources = backend.sources_of(&snapshot.edition).await?;
-            backend.blocking(move |backend| backend.quality(&snapshot.edition, &sources, interests, &habits)).await
+            let listed = backend.top_stories(candidate_count(sources.len(), 20)).await.unwrap_or_default();
+            backend
+                .blocking(move |backend| backend.quality(&snapshot.edition, &sources, &listed, interests, &habits))
+                .await
         };
         let span = self.log.span(MAIN_AGENT);
         match measured.await {

@@ -19,56 +19,72 @@ use crate::agent::call_tool;
 
 impl Session {
     pub(super) async fn dispatch(&mut self, command: UserCommand, span: &Span) -> Result<()> {
-        let model = self.runtime.metered_model(Caller::Agent);
-        let wants_paper = match &command {
-            UserCommand::Prompt { name, .. } => name.starts_with("create_"),
-            other => matches!(other, UserCommand::Brief { .. }),
-        };
-        let user_message = match command {
-            UserCommand::Say(text) => {
-                let counts = grounding::numbers(&text).map(|number| number as usize).filter(|count| *count > 0);
-                *self.ensure_connected(span).await?.server_state.least_typed.lock() = counts.min();
-                text
-            }
-            UserCommand::Brief { stories } => self.brief(stories, span).await?,
-            UserCommand::Prompt { name, words } => self.prompt(&name, &words, span).await?,
-            UserCommand::Ask { story, question } => return self.answer(story, &question, span).await,
+        if let Some(user_message) = self.message_for(&command, true, span).await? {
+            self.ensure_connected(span).await?.agent.begin(&user_message, span).await?;
+            return self.drive(command.wants_paper(), self.runtime.models.is_person(), None, span).await;
+        }
+        match command {
+            UserCommand::Ask { story, question } => self.answer(story, &question, span).await?,
             UserCommand::Style(style) => {
                 self.runtime.backend.reader.set_style(style)?;
                 span.say(format!("Summaries will be {}: about {} words.", label(style), style.words()));
-                return Ok(());
             }
             UserCommand::Call { server, tool, arguments } => {
                 let result = self.call(&server, &tool, &arguments, span).await?;
                 anyhow::ensure!(!result.failed, "{}", result.text);
                 span.say(as_markdown(&result.text));
-                return Ok(());
             }
             UserCommand::Compact => {
+                let model = self.runtime.metered_model(Caller::Agent);
                 let agent = &mut self.ensure_connected(span).await?.agent;
                 let before = agent.conversation.history.tokens();
                 agent.edit_now("compact", &model, span).await.context("The conversation is unchanged")?;
                 let [before, after] = [before, agent.conversation.history.tokens()].map(thousands);
                 span.say(format!("Compacted the conversation from {before} to {after} tokens."));
-                return Ok(());
             }
-            UserCommand::Techniques => {
-                span.say(self.list_techniques());
-                return Ok(());
-            }
-            UserCommand::Switch(technique, on) => {
-                self.switch(technique, on, span);
-                return Ok(());
-            }
-            UserCommand::Connect => return self.ensure_connected(span).await.map(drop),
-        };
-        let agent = &mut self.ensure_connected(span).await?.agent;
-        // When a scripted model stops without a paper, it has said why, and asking again would change nothing.
-        if !wants_paper || model.model.info().is_scripted {
-            return agent.run(&user_message, &model, span).await.map(drop);
+            UserCommand::Techniques => span.say(self.list_techniques()),
+            UserCommand::Switch(technique, on) => self.switch(technique, on, span),
+            UserCommand::Fault(tool, fault) => self.switch_fault(&tool, fault, span).await?,
+            UserCommand::Filter(on) => self.switch_filter(on, span)?,
+            UserCommand::EditPaper(edit) => self.edit_paper(edit, span).await?,
+            _ => drop(self.ensure_connected(span).await?),
         }
-        let goal = |_: &Message, available: &[AvailableTool]| paper_goal::left_to_do(&span.log, available);
-        agent.run_to_goal(&user_message, &goal, &model, span).await.map(drop)
+        Ok(())
+    }
+
+    /// What a command says to the agent, if it is one for the agent.
+    pub(super) async fn message_for(
+        &mut self,
+        command: &UserCommand,
+        may_ask: bool,
+        span: &Span,
+    ) -> Result<Option<String>> {
+        Ok(Some(match command {
+            UserCommand::Say(text) => {
+                let counts = grounding::numbers(text).map(|number| number as usize).filter(|count| *count > 0);
+                *self.ensure_connected(span).await?.server_state.least_typed.lock() = counts.min();
+                text.clone()
+            }
+            UserCommand::Brief { stories } => self.brief(*stories, span).await?,
+            UserCommand::Prompt { name, words } => self.prompt(name, words, may_ask, span).await?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Runs the agent loop from wherever the conversation stands. `written` is its first reply, if that is given.
+    pub(super) async fn drive(
+        &mut self,
+        wants_paper: bool,
+        is_person: bool,
+        written: Option<Message>,
+        span: &Span,
+    ) -> Result<()> {
+        // When a person or a script stops without a paper, they meant to, and asking again would change nothing.
+        let is_meant = is_person || written.as_ref().is_some_and(|reply| reply.calls.is_empty());
+        let model = self.agent_model(is_person, written);
+        let insists = wants_paper && !is_meant && !model.model.info().is_scripted;
+        let goal = |_: &Message, tools: &[AvailableTool]| insists.then(|| paper_goal::left_to_do(&span.log, tools))?;
+        self.ensure_connected(span).await?.agent.go_on(&goal, &model, span).await.map(drop)
     }
 
     /// What `/brief` says to the agent. In daily mode, the reader's habits fill in the defaults.
@@ -101,7 +117,7 @@ impl Session {
     }
 
     /// Fetches a server's prompt. The user is asked for any required argument that `words` leaves out.
-    async fn prompt(&mut self, name: &str, words: &str, span: &Span) -> Result<String> {
+    async fn prompt(&mut self, name: &str, words: &str, may_ask: bool, span: &Span) -> Result<String> {
         let host = self.ensure_connected(span).await?.agent.toolbox.host.clone();
         let prompt = host.prompts().into_iter().find(|prompt| prompt.name == name);
         let prompt = prompt.with_context(|| {
@@ -114,7 +130,7 @@ impl Session {
             .filter(|(name, required)| *required && !arguments.contains_key(name))
             .map(|(name, _)| name)
             .collect();
-        if !missing.is_empty() {
+        if may_ask && !missing.is_empty() {
             let properties: Value = missing.iter().map(|name| (name.as_str(), json!({"type": "string"}))).collect();
             let form = Elicitation {
                 message: prompt.description,

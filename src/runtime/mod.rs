@@ -4,13 +4,17 @@
 mod approval;
 mod compare;
 mod dispatch;
+mod fork;
 #[cfg(test)]
 pub mod harness;
 mod lessons;
 mod models;
+mod paper_edit;
 mod paper_goal;
+mod person;
 mod recordings;
 mod registry;
+mod restore;
 mod scratch;
 mod server_status;
 mod session;
@@ -18,7 +22,7 @@ mod shared;
 mod signals;
 mod story_qa;
 mod subprocess;
-mod techniques;
+mod switches;
 #[cfg(test)]
 mod tests;
 

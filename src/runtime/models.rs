@@ -2,17 +2,22 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use copydesk_backend::Backend;
-use copydesk_context::Caller;
-use copydesk_llm::{Catalog, Model, ModelInfo, WindowedModel};
+use copydesk_context::{Caller, Message, Request};
+use copydesk_llm::{Catalog, Model, ModelInfo, ScriptedModel, WindowedModel};
 use copydesk_local::ModelFile;
 use copydesk_platform::Config;
 use copydesk_rule_model::RuleBasedModel;
 use parking_lot::RwLock;
 
-const CALLERS: [Caller; 3] = [Caller::Agent, Caller::Sampling, Caller::SubAgent];
+pub const CALLERS: [Caller; 3] = [Caller::Agent, Caller::Sampling, Caller::SubAgent];
+/// The name of the model that is a person.
+pub const YOU: &str = "you";
+
+type SharedModel = Arc<dyn Model>;
 
 /// Shared, so that `/model` takes effect in conversations that are already open.
 #[derive(Clone)]
@@ -21,8 +26,12 @@ pub struct Models {
     fallback: Arc<dyn Model>,
     /// In the order of `CALLERS`.
     chosen: Arc<RwLock<[Arc<dyn Model>; 3]>>,
+    /// One session's own models, which go before those. They are shared only with that session's servers.
+    own: Arc<RwLock<[Option<SharedModel>; 3]>>,
+    /// The user has chosen `you`, so a person gives the main agent's replies until they hand back.
+    is_person: Arc<AtomicBool>,
     /// The context window that `--window` gives every model.
-    window: Option<u32>,
+    pub window: Option<u32>,
     /// Hears how the local model's download is going.
     tell: Arc<dyn Fn(String) + Send + Sync>,
 }
@@ -35,7 +44,32 @@ impl Models {
 
     fn all(fallback: Arc<dyn Model>) -> Self {
         let tell = Arc::new(|line| drop(writeln!(std::io::stderr(), "{line}")));
-        Self { chosen: Arc::new(RwLock::new(CALLERS.map(|_| fallback.clone()))), fallback, window: None, tell }
+        let (chosen, (own, is_person)) = (Arc::new(RwLock::new(CALLERS.map(|_| fallback.clone()))), Default::default());
+        Self { chosen, own, is_person, fallback, window: None, tell }
+    }
+
+    /// The same models, for a session that may put its own in their place.
+    pub fn for_session(&self) -> Self {
+        Self { own: Arc::default(), ..self.clone() }
+    }
+
+    /// Puts a model of this session's own in a caller's place, or takes it away. Returns the one that was there.
+    pub fn set_own(&self, caller: Caller, model: Option<Arc<dyn Model>>) -> Option<Arc<dyn Model>> {
+        std::mem::replace(&mut self.own.write()[caller as usize], model)
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.is_person.load(Ordering::Relaxed) && self.own.read()[Caller::Agent as usize].is_none()
+    }
+
+    pub fn without_person(&self) -> Self {
+        Self { is_person: Arc::default(), ..self.clone() }
+    }
+
+    /// A model that gives this one reply. It is counted and priced as the built-in editor is.
+    pub fn person_replying(&self, reply: Message) -> Arc<dyn Model> {
+        let info = ModelInfo { name: YOU.into(), label: None, ..self.fallback().clone() };
+        self.windowed(Arc::new(ScriptedModel { info, script: move |_: &Request| Some(reply.clone()) }))
     }
 
     /// The same models, which report a download here instead of on stderr.
@@ -75,6 +109,15 @@ impl Models {
         Ok(())
     }
 
+    /// Connects only the model that judges borderline cases, for work that needs no other.
+    pub async fn configure_judge(&self, backend: &Backend) -> Result<()> {
+        let name = backend.config.settings.sampling_model.as_ref().unwrap_or(&backend.config.settings.model);
+        match Self::local_file(name, &backend.config) {
+            Some(_) => self.choose(&[Caller::Sampling], name, backend).await,
+            None => Ok(()),
+        }
+    }
+
     /// What `/model` does: `NAME` for everything, or `agent`, `writer` or `reviewer` and then a name.
     pub async fn switch(&self, words: &str, backend: &Backend) -> Result<()> {
         // A path may hold spaces.
@@ -94,13 +137,20 @@ impl Models {
     }
 
     async fn choose(&self, callers: &[Caller], name: &str, backend: &Backend) -> Result<()> {
-        let model = self.connect(name, backend).await?;
-        callers.iter().for_each(|caller| self.set(*caller, model.clone()));
+        let is_person = name.eq_ignore_ascii_case(YOU) && callers.contains(&Caller::Agent);
+        if !is_person {
+            let model = self.connect(name, backend).await?;
+            callers.iter().for_each(|caller| self.set(*caller, model.clone()));
+        }
+        if callers.contains(&Caller::Agent) {
+            self.is_person.store(is_person, Ordering::Relaxed);
+        }
         Ok(())
     }
 
     /// The model of this name. The local one is downloaded if it is not here.
     pub async fn connect(&self, name: &str, Backend { config, http, .. }: &Backend) -> Result<Arc<dyn Model>> {
+        ensure!(!name.eq_ignore_ascii_case(YOU), "`you` can only be the main agent, in the app or in `chat`");
         match (self.keyless(name), Self::local_file(name, config)) {
             (Some(model), _) => Ok(model.clone()),
             (_, Some(file)) => Ok(Arc::new(file.open(config, http, self.tell.clone()).await?)),
@@ -127,7 +177,11 @@ impl Models {
     }
 
     pub fn of(&self, caller: Caller) -> Arc<dyn Model> {
-        let model = self.chosen.read()[caller as usize].clone();
+        let own = self.own.read()[caller as usize].clone();
+        self.windowed(own.unwrap_or_else(|| self.chosen.read()[caller as usize].clone()))
+    }
+
+    fn windowed(&self, model: Arc<dyn Model>) -> Arc<dyn Model> {
         match self.window {
             Some(window) => Arc::new(WindowedModel::new(model, window)),
             None => model,
@@ -137,6 +191,7 @@ impl Models {
     pub fn label(&self) -> String {
         let [agent, writer, reviewer] = CALLERS.map(|caller| self.of(caller).info().shown().to_owned());
         let others = [(writer, "writes"), (reviewer, "reviews")].into_iter().filter(|(other, _)| *other != agent);
-        others.fold(agent.clone(), |label, (other, work)| format!("{label}; {other} {work}"))
+        let first = if self.is_person() { format!("{YOU}, then {agent}") } else { agent.clone() };
+        others.fold(first, |label, (other, work)| format!("{label}; {other} {work}"))
     }
 }

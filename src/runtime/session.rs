@@ -1,15 +1,17 @@
 //! One live conversation: its session config, its servers, the agent and the event log.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use copydesk_context::{EventKind, Log, MAIN_AGENT, Outcome, Run, Span, TraceState};
 use copydesk_mcp::{Host, ServerSpec};
 use copydesk_paper::FetchFailure;
-use copydesk_session::{DisabledTools, SessionConfig, UserCommand};
+use copydesk_session::{DisabledTools, RunSetup, SessionConfig, UserCommand};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::approval::{Elicitor, InteractiveHandler};
+use super::approval::{Elicitor, InteractiveHandler, RecordedAnswers};
 use super::registry::ServerRegistry;
 use super::shared::Runtime;
 use super::subprocess::AGENTS;
@@ -25,6 +27,9 @@ pub struct Session {
     pub(super) disabled_tools: DisabledTools,
     /// Made by the first command, so that a slow server delays nothing before it.
     pub(super) connected: Option<Connected>,
+    pub(super) recorded_answers: RecordedAnswers,
+    /// What of the servers' state could not be restored, when the log already held a conversation.
+    pub(super) unrestored: Vec<String>,
 }
 
 /// The part of a session that exists once its servers are connected.
@@ -39,7 +44,9 @@ impl Session {
     /// A session that goes on from whatever conversation `log` already holds.
     pub fn new(runtime: Runtime, session_config: Arc<SessionConfig>, elicitor: Arc<dyn Elicitor>, log: Log) -> Self {
         runtime.shared_spending.iter().for_each(|spending| log.share_spending(spending));
-        Self { runtime, session_config, log, elicitor, disabled_tools: DisabledTools::default(), connected: None }
+        let runtime = Runtime { models: runtime.models.for_session(), ..runtime };
+        let (disabled_tools, connected, recorded_answers, unrestored) = Default::default();
+        Self { runtime, session_config, log, elicitor, disabled_tools, connected, recorded_answers, unrestored }
     }
 
     pub fn with_disabled_tools(self, disabled_tools: DisabledTools) -> Self {
@@ -56,8 +63,27 @@ impl Session {
             wire: self.runtime.backend.wire.name().into(),
             model: self.runtime.models.label(),
             typed: typed.into(),
+            setup: json!(self.setup()),
         }));
-        let outcome = match cancel.run_until_cancelled(self.dispatch(command, &span)).await {
+        let ended = cancel.run_until_cancelled(self.dispatch(command, &span)).await;
+        self.end(ended, &span).await
+    }
+
+    fn setup(&self) -> RunSetup {
+        let backend = &self.runtime.backend;
+        let setup = RunSetup {
+            wire: backend.wire.source(),
+            at: Some(backend.clock.now().to_string()),
+            stories: backend.config.settings.stories.and_then(|stories| stories.try_into().ok()),
+            window: self.runtime.models.window,
+            ..RunSetup::default()
+        };
+        setup.with_session(&self.session_config, &self.disabled_tools)
+    }
+
+    /// Closes the run of `span`. One that was cancelled has no result.
+    pub(super) async fn end(&self, result: Option<Result<()>>, span: &Span) -> Outcome {
+        let outcome = match result {
             Some(Ok(())) => Outcome::Done,
             Some(Err(error)) => Outcome::Failed(self.runtime.backend.config.env.redact(&self.explain(&error).await)),
             None => Outcome::Cancelled,
@@ -79,16 +105,22 @@ impl Session {
 
     pub(super) async fn ensure_connected(&mut self, span: &Span) -> Result<&mut Connected> {
         self.restart_children_if_models_changed(span).await?;
-        let connected = match self.connected.take() {
-            Some(connected) => connected,
-            None => self.connect(span).await?,
-        };
-        Ok(self.connected.insert(connected))
+        if self.connected.is_none() {
+            let earlier = self.trace();
+            self.connected = Some(self.connect(span).await?);
+            if !self.runtime.backend.policy.uses_own_stores {
+                self.unrestored = Box::pin(self.restore(&earlier)).await.into_iter().collect();
+                self.unrestored.iter().for_each(|problem| span.say(problem));
+            }
+        }
+        self.connected.as_mut().context("the servers are not connected")
     }
 
     async fn connect(&self, span: &Span) -> Result<Connected> {
         let session_config = self.session_config.clone();
+        self.check_experiments(&session_config)?;
         let server_state = self.runtime.server_state(&session_config.id).await?;
+        server_state.filters_injections.store(session_config.injection_filter, Ordering::Relaxed);
         let registry = ServerRegistry::new(&self.runtime, &server_state).for_session(&session_config);
         if let Some(error) = &registry.config_error {
             span.say(format!("Only the built-in servers can be used: {error}"));
@@ -105,7 +137,8 @@ impl Session {
                 ));
             }
         }
-        let toolbox = Toolbox { host, disabled_tools: self.disabled_tools.clone(), search: self.runtime.tool_search() };
+        let (disabled_tools, search) = (self.disabled_tools.clone(), self.runtime.tool_search());
+        let toolbox = Toolbox { disabled_tools, search, filters_results: true, ..Toolbox::new(host) };
         toolbox.check(&session_config).await?;
 
         let conversation = match Conversation::resume(span) {
@@ -120,6 +153,8 @@ impl Session {
             runtime: self.runtime.clone(),
             elicitor: self.elicitor.clone(),
             approval_lock: Default::default(),
+            approve: self.session_config.approve.clone(),
+            recorded_answers: self.recorded_answers.clone(),
         };
         Host::connect(specs, Arc::new(handler), span).await
     }

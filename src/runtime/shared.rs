@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_backend::{Backend, Policy};
-use copydesk_context::{Budget, Caller, Spending, count_text};
+use copydesk_context::{Budget, Caller, Log, Spending, count_text};
+use copydesk_lesson::RunSpec;
 use copydesk_llm::MeteredModel;
 use copydesk_memory::{Archive, Embedder, ReaderProfile, ToolSearch};
 use copydesk_news::preference_rules;
@@ -22,6 +23,8 @@ use crate::servers::{PublishPolicy, ServerState};
 const SAMPLE_INTERESTS: &str = include_str!("../../data/sample/reader/interests.md");
 const SAMPLE_HABITS: &str = include_str!("../../data/sample/reader/habits.txt");
 
+type PlayedRun = (Arc<RunSpec>, Log);
+
 /// The shared state that sessions run on, in the workshop or in daily mode.
 #[derive(Clone)]
 pub struct Runtime {
@@ -37,6 +40,8 @@ pub struct Runtime {
     pub starts_children: bool,
     /// Set where one command makes many runs, so that they are held to the cap together.
     pub shared_spending: Option<Spending>,
+    /// The runs that have been made for a lesson.
+    pub lesson_runs: Arc<parking_lot::Mutex<Vec<PlayedRun>>>,
 }
 
 impl Runtime {
@@ -64,6 +69,7 @@ impl Runtime {
             allowed_servers: Vec::new(),
             starts_children: true,
             shared_spending: None,
+            lesson_runs: Arc::default(),
         })
     }
 
@@ -115,7 +121,7 @@ impl Runtime {
 
     /// The same runtime, for the runs of one command: they share the spending cap.
     pub fn with_one_cap(self) -> Self {
-        Self { shared_spending: Some(Spending::default()), ..self }
+        Self { shared_spending: Some(Spending::default()), lesson_runs: Arc::default(), ..self }
     }
 
     pub fn at(mut self, time: Option<ZonedDateTime>) -> Self {
@@ -164,10 +170,12 @@ impl Runtime {
     }
 
     fn server_state_in(&self, backend: Backend, pages: PathBuf) -> ServerState {
+        let runtime = self.clone();
         ServerState {
             backend,
             pages,
-            writer: self.metered_model(Caller::Sampling),
+            writer: Arc::new(move || runtime.metered_model(Caller::Sampling)),
+            filters_injections: Arc::new(true.into()),
             publish_policy: PublishPolicy::Validation,
             asked_for: Arc::default(),
             least_typed: Arc::default(),
@@ -196,6 +204,7 @@ fn scratch_backend(mut config: Arc<Config>, http: HttpClient, wire: Wire, embedd
         embedder,
         reader,
         policy: Policy::WORKSHOP,
+        judge: Default::default(),
     })
 }
 

@@ -7,6 +7,7 @@ pub mod basic;
 pub mod calendar;
 pub mod info;
 mod interests;
+mod judge;
 pub mod preferences;
 mod publish;
 pub mod reviewer;
@@ -18,5 +19,6 @@ mod tests;
 mod wishes;
 mod workflows;
 
+pub use judge::with_judge;
 pub use state::{PublishPolicy, ServerState, sample_own};
 pub use workflows::candidate_count;

@@ -86,7 +86,7 @@ impl ServerState {
         let mut changes = String::new();
         // In a revision, the reader's latest word stands.
         if self.backend.archive.edition(&edition.id)?.is_none() && !self.is_revision(&edition.id)? {
-            changes = self.apply_wishes(&mut edition).await?;
+            changes = self.apply_wishes(call, &mut edition).await?;
             edition.replace_weak_lead();
             changes += &self.note_shortfall(&mut edition);
         }

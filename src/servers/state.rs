@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use copydesk_backend::Backend;
@@ -14,6 +15,9 @@ use copydesk_writing::generate::{Job, generate};
 use copydesk_writing::prompts::WritingPrompt;
 use futures::future::join_all;
 use parking_lot::Mutex;
+use tokio_util::sync::DropGuard;
+
+use super::judge::with_judge;
 
 /// What our tools work on. A tool's body gets a clone as its first argument.
 #[derive(Clone)]
@@ -21,8 +25,10 @@ pub struct ServerState {
     pub backend: Backend,
     /// Where published pages are saved.
     pub pages: PathBuf,
-    /// The model that writes summaries when the MCP client offers no sampling.
-    pub writer: MeteredModel,
+    /// The model that judges borderline cases, and that writes summaries when the MCP client offers no sampling.
+    pub writer: Arc<dyn Fn() -> MeteredModel + Send + Sync>,
+    /// Whether a page's instructions to a model are taken out before the writer reads it.
+    pub filters_injections: Arc<AtomicBool>,
     pub publish_policy: PublishPolicy,
     /// The story count that the user last gave to a command or a prompt.
     pub asked_for: Arc<Mutex<Option<usize>>>,
@@ -94,18 +100,25 @@ impl ServerState {
         Ok(ToolOutput::from(text).with_artifact(DraftSnapshot { edition, published: false, page: None }))
     }
 
+    /// The backend for a call that ranks stories.
+    pub fn judging(&self, call: &CallContext) -> (Backend, DropGuard) {
+        with_judge(&self.backend, (self.writer)(), call.span("sampling"))
+    }
+
     /// Writes by MCP sampling if the client offers it, or else with our own model.
     pub async fn write(&self, call: &CallContext, jobs: Vec<Job>) -> Vec<Summary> {
         let sample = |prompts: Vec<WritingPrompt>| async move {
             let replies = match call.can_sample {
                 true => call.sample(&prompts.into_iter().map(request_for).collect::<Vec<_>>()).await,
-                false => sample_own(&self.writer, prompts, &call.span("sampling")).await,
+                false => sample_own(&(self.writer)(), prompts, &call.span("sampling")).await,
             };
             let what = "Some of the model's writing, so the articles' own sentences stand in";
             let failure = replies.iter().find_map(|reply| reply.as_ref().err());
             self.warnings.lock().extend(failure.map(|why| FetchFailure::new(what, why)));
             replies
         };
+        let filters = self.filters_injections.load(Ordering::Relaxed);
+        let jobs = jobs.into_iter().map(|job| if filters { job } else { job.unfiltered() }).collect();
         generate(jobs, &self.backend.embedder, sample, &|note| call.log(note)).await
     }
 }

@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 use copydesk_backend::{Backend, DiscoverOptions};
+use copydesk_mcp::CallContext;
 use copydesk_news::text::extractive::summarise;
 use copydesk_paper::{Article, Edition, EditionKind, Element, ElementKind, ElementPosition, RankedStory, Story};
 use copydesk_platform::text::count;
@@ -15,8 +16,8 @@ const THIS_RUN: SignedDuration = SignedDuration::from_hours(1);
 
 impl ServerState {
     /// Swaps stories as the habits ask, and notes what they did. Returns a sentence for the agent if it changed any.
-    pub(super) async fn apply_wishes(&self, edition: &mut Edition) -> Result<String> {
-        let backend = &self.backend;
+    pub(super) async fn apply_wishes(&self, call: &CallContext, edition: &mut Edition) -> Result<String> {
+        let (backend, _judging) = self.judging(call);
         if !backend.policy.applies_habits || edition.kind != EditionKind::MorningBrief {
             return Ok(String::new());
         }
@@ -31,7 +32,8 @@ impl ServerState {
         picks.extend(
             backend.archive.unchosen(now - THIS_RUN)?.into_iter().filter(|it| !held.contains(&it.story.content_id)),
         );
-        let arranged = backend.blocking(move |backend| Ok(wishes.arrange(picks, now, &backend.embedder))).await?;
+        let arranged =
+            backend.blocking(move |backend| Ok(wishes.arrange(picks, now, &backend.embedder, &backend.judge))).await?;
         let chosen = &arranged.picks[..held.len().min(arranged.picks.len())];
         anyhow::ensure!(
             !chosen.is_empty(),

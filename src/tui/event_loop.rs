@@ -77,6 +77,7 @@ async fn event_loop(
     mut inputs: mpsc::UnboundedReceiver<Input>,
 ) -> Result<()> {
     let stop = stop_signal();
+    app.set_background(terminal::background(&config.env), config);
     let mut terminal = Terminal::enter()?;
     let mut clipboard = Clipboard::new(&config.env);
     loop {

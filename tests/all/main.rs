@@ -11,6 +11,7 @@ mod commands;
 mod defaults;
 mod docs;
 mod doctor;
+mod fork;
 mod hostile;
 mod install;
 mod interop;

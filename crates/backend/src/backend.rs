@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use copydesk_memory::{Archive, Embedder, ReaderProfile};
 use copydesk_news::preference_rules::Wishes;
+use copydesk_news::ranking::Judge;
 use copydesk_news::sources::Wire;
 use copydesk_paper::TimeOfDay;
 use copydesk_platform::{Clock, Config, HttpClient};
@@ -20,6 +21,8 @@ pub struct Backend {
     pub clock: Clock,
     pub wire: Wire,
     pub embedder: Embedder,
+    /// Decides what the embedding model is unsure of. It has no model unless a run has given it one.
+    pub judge: Judge,
     pub archive: Archive,
     pub reader: ReaderProfile,
     pub policy: Policy,
@@ -41,6 +44,7 @@ impl Backend {
             archive: Archive::open(&config.data_dir, embedder.clone())?,
             reader: ReaderProfile::open(config.config_dir.join("interests.md"), &config.data_dir)?,
             policy: Policy::DAILY,
+            judge: Judge::default(),
             config,
             embedder,
             http,

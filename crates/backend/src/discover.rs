@@ -124,7 +124,7 @@ impl Backend {
     }
 
     /// Reads one story, reusing its archived text where that is complete.
-    async fn read_one(&self, headline: &Headline, now: Timestamp) -> Result<Story> {
+    pub(crate) async fn read_one(&self, headline: &Headline, now: Timestamp) -> Result<Story> {
         let url = headline.url.clone();
         let Some(stored) = self.blocking(move |backend| backend.archive.story_at(&url)).await? else {
             return self.wire.story(headline, now).await;
@@ -158,7 +158,7 @@ impl Backend {
         }
         let read = stories.len();
         let vectors = self.archive.vectors(&stories)?;
-        let mut scores = scorer.judge(&stories, vectors.as_deref());
+        let mut scores = scorer.score_all(&stories, vectors.as_deref(), &self.judge);
         for (story, score) in stories.iter_mut().zip(&mut scores) {
             story.topics = std::mem::take(&mut score.topics);
         }
@@ -167,7 +167,7 @@ impl Backend {
         let answering = judged.len();
 
         let printed = self.archive.printed_since(scorer.now.checked_sub(FOLLOW_UP_WINDOW).unwrap_or(Timestamp::MIN))?;
-        let (picks, retold) = ranking::pick(judged, &printed, |stories| self.archive.vectors(stories))?;
+        let (picks, retold) = ranking::pick(judged, &printed, |stories| self.archive.vectors(stories), &self.judge)?;
         found = Discovery { picks, already_printed: found.already_printed + retold, ..found };
         found.keywords_only = vectors.is_none();
         if found.picks.is_empty() {
@@ -182,7 +182,7 @@ impl Backend {
         }
         self.archive.save_picks(&found.picks, scorer.now)?;
         self.archive.prune(self.config.settings.retention, &self.clock)?;
-        let arranged = wishes.arrange(found.picks, scorer.now, &self.embedder);
+        let arranged = wishes.arrange(found.picks, scorer.now, &self.embedder, &self.judge);
         ensure!(!arranged.picks.is_empty(), "your preferences leave out every new story. {}", arranged.notes.join(" "));
         found.picks = arranged.picks;
         if options.feeds.is_empty() {

@@ -15,6 +15,8 @@ pub struct Policy {
     /// A morning brief opens with the weather and the agenda.
     pub adds_notices: bool,
     pub sends_mail: bool,
+    /// Tools may be made to fail, the injection filter may be switched off, and a run may be forked.
+    pub allows_experiments: bool,
     /// An unattended brief's quality is measured. Only a race shows that, and a reader should not wait for it.
     pub measures_quality: bool,
     /// The app plays a run back slowly enough to watch.
@@ -30,6 +32,7 @@ impl Policy {
         applies_habits: false,
         adds_notices: false,
         sends_mail: false,
+        allows_experiments: true,
         measures_quality: true,
         paces_runs: true,
         opens_on_paper: false,
@@ -41,6 +44,7 @@ impl Policy {
         applies_habits: true,
         adds_notices: true,
         sends_mail: true,
+        allows_experiments: false,
         measures_quality: false,
         paces_runs: false,
         opens_on_paper: true,

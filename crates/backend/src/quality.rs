@@ -4,8 +4,10 @@
 use anyhow::Result;
 use copydesk_news::grounding::{self, GroundingError};
 use copydesk_news::preference_rules::{self, ReviewedStory};
-use copydesk_news::ranking::Scorer;
+use copydesk_news::ranking::{self, Judge, Scorer};
+use copydesk_news::sources::HnList;
 use copydesk_paper::{Article, Edition, Headline, Interests, Preference, Quality, Story, TimeOfDay};
+use futures::future::join_all;
 
 use crate::backend::Backend;
 
@@ -23,18 +25,26 @@ impl Backend {
         Ok(sources)
     }
 
-    /// The quality of `paper`, made from `sources`, for a reader with these interests and habits.
+    /// The stories at the top of the wire, which any session's paper was chosen from.
+    pub async fn top_stories(&self, count: usize) -> Result<Vec<Story>> {
+        let (headlines, _) = self.wire.hn(HnList::Top, count).await?;
+        let read = join_all(headlines.iter().map(|headline| self.read_one(headline, self.clock.now().timestamp())));
+        self.archive.store(read.await.into_iter().flatten().collect())
+    }
+
+    /// The quality of `paper`, made from `sources` out of all those `listed`, for a reader with these interests and habits.
     pub fn quality(
         &self,
         paper: &Edition,
         sources: &[Story],
+        listed: &[Story],
         interests: Interests,
         habits: &[Preference],
     ) -> Result<Quality> {
         let now = self.clock.now();
         let topics = interests.topics.clone();
         let scorer = Scorer::new(&self.embedder, interests, &[], None, now.timestamp());
-        let scores = scorer.judge(sources, self.archive.vectors(sources)?.as_deref());
+        let scores = scorer.score_all(sources, self.archive.vectors(sources)?.as_deref(), &Judge::default());
         let (interests_covered, interests_missed) =
             topics.into_iter().partition(|topic| scores.iter().any(|score| score.topics.contains(topic)));
 
@@ -45,7 +55,12 @@ impl Backend {
             .map(|(it, score)| ReviewedStory { tags: score.topics, ..ReviewedStory::of(it) });
         let stories: Vec<_> = tagged.collect();
         let review = preference_rules::review(&stories, paper.minutes(), habits, &TimeOfDay::of(&now), &self.embedder);
+        let unprinted = listed.iter().filter(|story| sources.iter().all(|source| source.url != story.url));
+        let all: Vec<_> = sources.iter().chain(unprinted).cloned().collect();
+        let events = ranking::events(&all, self.archive.vectors(&all)?).into_iter();
+        let reports = events.filter(|reports| reports.iter().any(|at| *at < sources.len())).flatten();
         Ok(Quality {
+            other_reports: reports.filter(|at| *at >= sources.len()).map(|at| all[at].url.clone()).collect(),
             interests_covered,
             interests_missed,
             habits_broken: review.broken.iter().map(|each| format!("\"{}\": {}", each.preference, each.why)).collect(),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use copydesk_platform::sha256;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::event::{Block, BlockContent, BlockId};
 use crate::message::{Message, ToolSpec};
@@ -11,8 +11,7 @@ use crate::tokens::{count_message, count_tool};
 
 /// The ID of the block that holds this message or tool list. It is much quicker to find than the block's tokens.
 pub fn block_id(content: &(impl Serialize + ?Sized)) -> BlockId {
-    let digest = Sha256::digest(serde_json::to_vec(content).unwrap_or_default());
-    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
+    sha256::of(serde_json::to_vec(content).unwrap_or_default())[..16].into()
 }
 
 impl Block {

@@ -125,6 +125,8 @@ pub enum EventKind {
     /// A context technique changed what the next request holds.
     #[serde(rename = "edit")]
     ContextEdited(ContextEdit<BlockId>),
+    /// The events before this one were copied from another run, which was forked at `step`. Nobody paid for them again.
+    Forked { step: usize, changes: Vec<String> },
     /// The last event of a proxy's recording. One that lacks it is not all there.
     Closed,
     /// Any event that a later version of copydesk has added.
@@ -145,6 +147,9 @@ pub struct Run {
     /// Set for another agent's run. `wire` then names the format that it was read from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Imported>,
+    /// What the app needs to make this run again. Only the app knows its shape.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub setup: Value,
 }
 
 /// What the record of another agent's run holds, beside its messages. The rest is shown as unknown.

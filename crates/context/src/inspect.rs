@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::edit::ContextEdit;
 use crate::event::{Block, BlockContent, Caller, EventKind, MAIN_AGENT, UsageSource};
-use crate::message::Role;
+use crate::log::Log;
+use crate::message::{Request, Role};
 use crate::node::{ModelCall, Node, NodeKind, ToolUse};
 use crate::state::TraceState;
 
@@ -44,6 +45,20 @@ pub struct InspectorSection {
     /// It was not in this agent's previous request.
     pub new: bool,
     pub text: String,
+}
+
+impl Inspection {
+    /// A request that has not been sent yet. What has come since the model's last reply is marked as new.
+    pub fn of_request(request: &Request, model: &str) -> Self {
+        let span = Log::default().span(MAIN_AGENT);
+        let blocks = span.log_request(request).iter().map(|block| block.id.clone()).collect();
+        span.emit(EventKind::ModelRequest { caller: Caller::Agent, model: model.into(), window: None, blocks });
+        let mut inspection = TraceState::of(&span.log.events_from(0)).inspect(0);
+        let new = request.messages.iter().rev().take_while(|message| message.role != Role::Assistant).count();
+        let new = if new == request.messages.len() { usize::MAX } else { new };
+        inspection.sections.iter_mut().rev().take(new).for_each(|section| section.new = true);
+        inspection
+    }
 }
 
 impl TraceState {
@@ -91,7 +106,8 @@ impl TraceState {
         });
         let balance = self.balances.iter().find(|(technique, _)| *technique == edit.technique.as_str());
         summary.extend(balance.filter(|_| &*node.actor == MAIN_AGENT).map(|(technique, balance)| {
-            format!("In input tokens so far, its extra calls included, +{technique} {}.", balance.in_words())
+            let when = if self.is_running() { "Until now, with requests still to come" } else { "Over the whole run" };
+            format!("{when}, and with its extra calls, +{technique} {}.", balance.in_words())
         }));
 
         let results = self

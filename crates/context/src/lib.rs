@@ -7,12 +7,15 @@ mod balance;
 mod block_list;
 mod cache_use;
 mod comparison;
+mod context_map;
 mod counted;
 mod dollars;
 mod edit;
 mod elicitation;
 mod event;
+mod fork;
 mod history;
+mod ids;
 pub mod import;
 mod inspect;
 mod job;
@@ -32,19 +35,23 @@ mod tool_name;
 mod tool_schema;
 pub mod trace_file;
 mod usage;
+mod written_reply;
 
 pub use artifact::Artifact;
 pub use balance::{Balance, Balances};
 pub use block_list::BlockList;
 pub use cache_use::CacheUse;
 pub use comparison::{cache_figures, caveats, figures, findings, spent_by};
+pub use context_map::MappedBlock;
 pub use edit::{ContextEdit, Saving};
 pub use elicitation::{Elicitation, ElicitationResult, Field, FieldKind};
 pub use event::{
     Block, BlockContent, BlockIds, Breakpoint, CallUsage, Caller, Event, EventKind, Imported, MAIN_AGENT, Outcome, Run,
     SpanId, UsageSource,
 };
+pub use fork::{ForkPoint, HistoryEdits};
 pub use history::{Entry, History};
+pub use ids::{identifiers, names_an_id, with_shown_ids};
 pub use inspect::{Inspection, InspectorSection, RepeatedMessages};
 pub use job::{Job, missing_approval};
 pub use log::{Log, Span, SubTraceImporter};

@@ -7,8 +7,8 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::counted::block_id;
-use crate::event::{Block, BlockId, BlockIds, Caller, ConversationKey, Event, EventKind, SpanId};
-use crate::message::{Message, ToolSpec};
+use crate::event::{Block, BlockId, BlockIds, Caller, ConversationKey, Event, EventKind, MAIN_AGENT, SpanId};
+use crate::message::{Message, Request, ToolSpec};
 use crate::spending::{Budget, Spending};
 
 /// It may return something that the user must be told.
@@ -50,13 +50,7 @@ impl Log {
     /// A log that goes on from recorded events.
     pub fn resume(events: impl IntoIterator<Item = Event>) -> Self {
         let log = Self::default();
-        let mut state = log.0.state.lock();
-        for event in events {
-            state.last_span = state.last_span.max(event.span);
-            state.resumed_at = event.at;
-            state.push(event);
-        }
-        drop(state);
+        log.extend(events);
         log
     }
 
@@ -79,6 +73,25 @@ impl Log {
         let mut state = self.0.state.lock();
         state.last_span += 1;
         Span { log: self.clone(), id: state.last_span, parent: None, actor: actor.into() }
+    }
+
+    /// The span of the main agent's run that has this ID, to go on with it.
+    pub fn reopen(&self, run: SpanId) -> Span {
+        Span { log: self.clone(), id: run, parent: None, actor: MAIN_AGENT.into() }
+    }
+
+    /// Takes on recorded events, with their own times and spans.
+    pub fn extend(&self, events: impl IntoIterator<Item = Event>) {
+        let mut state = self.0.state.lock();
+        let waited = self.0.began.elapsed().as_millis() as u64;
+        // They were paid for when they were made.
+        let spending = std::mem::take(&mut state.spending);
+        for event in events {
+            state.last_span = state.last_span.max(event.span);
+            state.resumed_at = event.at.saturating_sub(waited);
+            state.push(event);
+        }
+        state.spending = spending;
     }
 
     /// Hands every later event to `sink` as it is logged.
@@ -124,7 +137,9 @@ impl State {
             EventKind::Block(block) => drop(self.blocks.insert(block.id.clone(), block.clone())),
             EventKind::ModelRequest { caller, blocks, .. } => self.shorten((event.actor.clone(), *caller), blocks),
             EventKind::ConversationReplaced { blocks } => self.shorten((event.actor.clone(), Caller::Agent), blocks),
-            EventKind::RunStarted(_) if !self.shares_spending => self.spending = Spending::default(),
+            EventKind::RunStarted(_) | EventKind::Forked { .. } if !self.shares_spending => {
+                self.spending = Spending::default()
+            }
             EventKind::ModelResponse { call_usage, .. } => self.spending.add(Budget::of(call_usage)),
             _ => {}
         }
@@ -193,6 +208,12 @@ impl Span {
 
     pub fn log_tools(&self, tools: &[ToolSpec]) -> Arc<Block> {
         self.log_once(&block_id(tools), || Block::of_tools(tools))
+    }
+
+    /// The blocks of a request, in the order that they are sent.
+    pub fn log_request(&self, request: &Request) -> Vec<Arc<Block>> {
+        let tools = (!request.tools.is_empty()).then(|| self.log_tools(&request.tools));
+        tools.into_iter().chain(request.messages.iter().map(|message| self.log_message(message))).collect()
     }
 
     fn log_once(&self, id: &str, count: impl FnOnce() -> Arc<Block>) -> Arc<Block> {

@@ -10,7 +10,7 @@ use crate::cache_use::CacheUse;
 use crate::edit::ContextEdit;
 use crate::elicitation::{Elicitation, ElicitationResult};
 use crate::event::{Block, BlockContent, CallUsage, Caller, Event, Run, SpanId};
-use crate::message::{Message, join_messages};
+use crate::message::{Message, ToolSpec, join_messages};
 
 /// A span or a note, and its place in the tree. Times are milliseconds since the log began.
 #[derive(Clone, Debug)]
@@ -133,6 +133,18 @@ impl ModelCall {
         self.reply.as_ref().map_or_else(|| self.blocks.tokens().total(), |(_, call_usage)| call_usage.usage.input)
     }
 
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        match self.blocks.tools().map(|block| &block.content) {
+            Some(BlockContent::Tools(tools)) => tools.iter().map(|(spec, _)| spec.clone()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The request's messages, as they travelled.
+    pub fn messages(&self) -> Vec<Message> {
+        join_messages(self.blocks.iter().filter_map(|block| block.message().cloned()))
+    }
+
     fn describe(&self) -> String {
         let calls = self.reply.as_ref().and_then(|(reply, _)| reply.message()).map(|reply| reply.calls.len());
         match (&self.error, calls) {
@@ -146,15 +158,8 @@ impl ModelCall {
 
     /// The request in the chat-completions shape, so that anyone can recount it.
     pub fn to_openai(&self) -> Value {
-        let mut messages = Vec::new();
-        let mut tools = Vec::new();
-        for block in &self.blocks {
-            match &block.content {
-                BlockContent::Message(message) => messages.push(message.clone()),
-                BlockContent::Tools(specs) => tools.extend(specs.iter().map(|(spec, _)| spec.to_openai())),
-            }
-        }
-        let messages: Vec<_> = join_messages(messages).iter().map(Message::to_openai).collect();
+        let messages: Vec<_> = self.messages().iter().map(Message::to_openai).collect();
+        let tools: Vec<_> = self.tools().iter().map(ToolSpec::to_openai).collect();
         let purpose = match (self.caller, &*self.actor) {
             // Scripts know the reviewer's requests by this word.
             (Caller::SubAgent, "reviewer") => json!("review"),

@@ -135,6 +135,13 @@ impl TraceState {
             EventKind::Thinking { text } => {
                 self.add(event, Some(event.span), NodeStatus::Done, NodeKind::Note(format!("Thinking: {text}")))
             }
+            EventKind::Forked { step, changes } => {
+                let changes = if changes.is_empty() { "nothing is changed".into() } else { changes.join("; ") };
+                let text = format!("Forked at step {step}: {changes}.");
+                (self.totals.charged, self.totals.unpriced_tokens) = Default::default();
+                self.add_chat_line(Speaker::App, &text);
+                self.add(event, Some(event.span), NodeStatus::Done, NodeKind::Note(text));
+            }
             EventKind::AppMessage { text } => self.add_chat_line(Speaker::App, text),
             EventKind::Assessment { assessment } => self.assessment = Some(assessment.clone()),
             EventKind::ContextEdited(edit) => self.edit(event, edit),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow, ensure};
-use copydesk_context::{Caller, Event, EventKind, Node, NodeKind};
+use copydesk_context::{Caller, Event, EventKind, Node, NodeKind, TraceState};
 use copydesk_paper::Verdict;
 use copydesk_platform::text::label;
 
@@ -58,6 +58,13 @@ pub struct EventIndex {
 }
 
 impl Anchor {
+    /// The step of its event, counted from 1.
+    pub fn step_in(&self, events: &[Arc<Event>]) -> Result<usize> {
+        let found = self.find(events, &TraceState::of(events).nodes);
+        let cursor = found.ok_or_else(|| anyhow!("this run has no `{self}`"))?.cursor;
+        Ok(events[..cursor].iter().filter(|event| event.kind.is_step()).count())
+    }
+
     pub fn find(&self, events: &[Arc<Event>], nodes: &[Node]) -> Option<EventIndex> {
         // An edit has a row of its own, but no span: the nth edit's row is the nth such row.
         let mut edits = (0..nodes.len()).filter(|index| matches!(nodes[*index].kind, NodeKind::Edit(_)));
@@ -68,7 +75,9 @@ impl Anchor {
             };
             self.matches(event, &nodes[node]).then_some(EventIndex { cursor: index + 1, node })
         });
-        let found: Vec<_> = found.collect();
+        let mut found: Vec<_> = found.collect();
+        // Calls that run at once end in any order, so they are counted in the order that they were made.
+        found.sort_by_key(|found| found.node);
         self.nth.map_or(found.last(), |nth| found.get(nth - 1)).copied()
     }
 

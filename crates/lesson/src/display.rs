@@ -23,6 +23,8 @@ pub enum StepDisplay {
     Frame(String),
     /// The comparison, on this page.
     Comparison(usize),
+    /// Two runs side by side, from their first difference.
+    Fork,
 }
 
 impl Step {
@@ -56,9 +58,10 @@ impl FromStr for StepDisplay {
             ("comparison", "growth") => Self::Comparison(1),
             ("comparison", "cache") => Self::Comparison(2),
             ("comparison", "papers") => Self::Comparison(3),
+            ("fork", "") => Self::Fork,
             _ => bail!(
                 "can't show `{text}`; use chat, trace, context, paper, panes, slide, form, inspector [BLOCK], \
-                 frames, frame NAME, or comparison [totals|growth|cache|papers]"
+                 frames, frame NAME, fork, or comparison [totals|growth|cache|papers]"
             ),
         })
     }

@@ -9,16 +9,18 @@ mod page;
 mod parse;
 mod placeholders;
 mod progress;
+mod recording;
 mod runs;
 mod speaker_notes;
 #[cfg(test)]
 mod tests;
 
+pub use anchor::Anchor;
 pub use display::StepDisplay;
 pub use finished_run::FinishedRun;
 pub use page::{FinishedRuns, ModelKind, StepView};
 pub use progress::LessonProgress;
-pub use runs::RunSpec;
+pub use runs::{ForkSpec, RunSpec};
 pub use speaker_notes::speaker_notes_file;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,8 +30,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use copydesk_platform::{Shipped, files};
-
-use anchor::Anchor;
 
 const FILE: &str = "lesson.md";
 

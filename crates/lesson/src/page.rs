@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use copydesk_context::{Elicitation, NodeKind, TraceState};
+use copydesk_context::{Elicitation, EventKind, NodeKind, TraceState};
 use minijinja::ErrorKind;
 use serde_json::{Map, Value};
 
 use super::anchor::EventIndex;
 use super::display::StepDisplay;
 use super::finished_run::FinishedRun;
-use super::{Lesson, Step, Template, frames, parse, placeholders};
+use super::{Lesson, RunSpec, Step, Template, frames, parse, placeholders};
 
 /// A lesson's finished runs, by name.
 pub type FinishedRuns = HashMap<String, FinishedRun>;
@@ -39,6 +39,8 @@ pub struct StepView {
     pub answers: Option<Question>,
     /// The step needs a model, and there is none.
     pub lacks_model: bool,
+    /// The step shows a recording of this model.
+    pub recorded_by: Option<String>,
 }
 
 /// Text that a step displays in place of the panes.
@@ -104,6 +106,7 @@ impl Lesson {
             question,
             answers: asked.transpose()?.and_then(|(_, question)| question),
             lacks_model,
+            recorded_by: self.recorded_by(step, model),
         };
         if let Some((trace, moment)) = position {
             let missing =
@@ -113,8 +116,22 @@ impl Lesson {
         Ok(page)
     }
 
+    /// Whether the step can only be shown with a real model connected.
     pub fn needs_model(&self, step: &Step) -> bool {
-        step.runs.iter().chain(&step.narration.runs).chain(&step.answer.runs).any(|name| self.runs[name].needs_model)
+        self.runs_of(step).any(|run| run.needs_model && run.recording.is_none())
+    }
+
+    fn runs_of<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a RunSpec> {
+        step.runs.iter().chain(&step.narration.runs).chain(&step.answer.runs).map(|name| &*self.runs[name])
+    }
+
+    /// The model of the recording that stands in for a live run in this step.
+    fn recorded_by(&self, step: &Step, model: ModelKind) -> Option<String> {
+        let events =
+            self.runs_of(step).filter(|_| model == ModelKind::BuiltIn).find_map(|run| run.recording.as_ref())?;
+        events
+            .iter()
+            .find_map(|event| if let EventKind::RunStarted(run) = &event.kind { Some(run.model.clone()) } else { None })
     }
 
     fn lacks_model(&self, step: &Step, model: ModelKind) -> bool {

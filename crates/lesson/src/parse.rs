@@ -135,14 +135,14 @@ impl Lesson {
 
     /// What is wrong with a step as a whole.
     fn problem(&self, step: &Step) -> Option<&'static str> {
-        let is_for_model = |name: &String| self.runs[name].needs_model;
+        let is_for_model = |name: &String| self.runs[name].needs_model && self.runs[name].recording.is_none();
         let shown_anyway = [&step.without_model, &step.slide, &step.notes];
         Some(match step.show() {
             _ if step.narration.is_empty() => "this step has no narration",
             StepDisplay::Slide if step.slide.is_empty() => "this step shows nothing; give it a `run:` or a `### Slide`",
             show if show != StepDisplay::Slide && step.runs.is_empty() => "this step needs a `run:` to show",
             _ if self.needs_model(step) && step.without_model.is_empty() => {
-                "this step needs a model, so it needs a `### Without a model` too"
+                "this step needs a model, so it needs a `### Without a model` too, or a recording (`teach --record`)"
             }
             _ if shown_anyway.iter().flat_map(|template| &template.runs).any(is_for_model) => {
                 "only the narration can take figures from a run that needs a model"

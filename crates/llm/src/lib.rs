@@ -5,10 +5,12 @@ mod metered;
 mod model;
 mod model_name;
 mod providers;
+mod scripted;
 mod window;
 
 pub use catalog::{Catalog, ModelChoice};
 pub use metered::{MeteredModel, USUAL_OUTPUT};
 pub use model::{Model, ModelError, ModelInfo, ModelLabel, StreamCallback, StreamEvent};
 pub use providers::{check, connect};
+pub use scripted::ScriptedModel;
 pub use window::WindowedModel;

@@ -30,6 +30,13 @@ pub struct MeteredModel {
 
 impl MeteredModel {
     pub async fn call(&self, request: &Request, parent: &Span) -> Result<Reply, ModelError> {
+        match self.model.delegate(request, self.caller).await? {
+            Some(model) => Self { model, ..self.clone() }.adapt_and_send(request, parent).await,
+            None => self.adapt_and_send(request, parent).await,
+        }
+    }
+
+    async fn adapt_and_send(&self, request: &Request, parent: &Span) -> Result<Reply, ModelError> {
         let sent = self.model.prepare(request);
         let reply = self.send(&sent, parent).await;
         // A refusal can teach a model's client to prepare the request differently. That is a new request for the log.
@@ -42,8 +49,7 @@ impl MeteredModel {
     async fn send(&self, request: &Request, parent: &Span) -> Result<Reply, ModelError> {
         let info = self.model.info();
         let span = parent.child();
-        let tools = (!request.tools.is_empty()).then(|| span.log_tools(&request.tools));
-        let blocks: Vec<_> = tools.into_iter().chain(request.messages.iter().map(|it| span.log_message(it))).collect();
+        let blocks = span.log_request(request);
         let counted = TokenBreakdown::of(&blocks).total();
         let blocks = blocks.iter().map(|block| block.id.clone()).collect();
         span.emit(EventKind::ModelRequest {

@@ -1,14 +1,20 @@
 //! The trait that every model implements, and what a call to one can report.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use copydesk_context::{Price, Reply, Request};
+use copydesk_context::{Caller, Price, Reply, Request};
 
 /// A provider's model, or the built-in rule-based one. It sees the request and nothing else.
 #[async_trait]
 pub trait Model: Send + Sync {
     fn info(&self) -> &ModelInfo;
+
+    /// The model that answers this request in its place, and is logged and priced for it.
+    async fn delegate(&self, _: &Request, _: Caller) -> Result<Option<Arc<dyn Model>>, ModelError> {
+        Ok(None)
+    }
 
     /// The request as this model is sent it, with any turn or change of schema that its provider needs.
     fn prepare<'a>(&self, request: &'a Request) -> Cow<'a, Request> {
@@ -68,9 +74,7 @@ impl ModelInfo {
     pub fn shown(&self) -> &str {
         self.label.map_or(&self.name, |label| label.full)
     }
-}
 
-impl ModelInfo {
     /// Whether its calls are known to cost nothing.
     pub fn is_free(&self) -> bool {
         self.priced_as.is_some() || self.price.is_some_and(|price| price.input + price.output == 0.0)

@@ -18,7 +18,10 @@ pub use host::{
     AvailablePrompt, AvailableTool, ChildCommand, Endpoint, Host, HostHandler, ProtocolRevision, ServerIdentity,
     ServerSpec, ToolResult, parse_arguments,
 };
-pub use server::{CallContext, HttpListener, NoArguments, Prompt, PromptArguments, Resource, Server, Tool, ToolOutput};
+pub use server::{
+    CallContext, HttpListener, NoArguments, Prompt, PromptArguments, Resource, Server, Tool, ToolOutput,
+    has_bearer_token,
+};
 pub use status::{ServerStatus, ToolStatus};
 
 /// Keys that our host and our servers add to `_meta`. No model sees them, and other peers ignore them.

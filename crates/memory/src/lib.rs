@@ -5,7 +5,6 @@ mod archive;
 mod canonical_url;
 mod database;
 mod embed;
-mod hash;
 mod index;
 mod keywords;
 mod language;

@@ -14,6 +14,9 @@ pub struct Quality {
     pub habits_broken: Vec<String>,
     /// Each quote, figure, name or claim that its story's source does not support.
     pub grounding_faults: Vec<String>,
+    /// The links of the wire's other reports of the events that it prints.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_reports: Vec<String>,
 }
 
 impl Quality {

@@ -38,6 +38,16 @@ pub enum Difference {
     Dropped,
 }
 
+impl Difference {
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Shared => " ",
+            Self::Added => "+",
+            Self::Dropped => "-",
+        }
+    }
+}
+
 impl<'a> Race<'a> {
     pub fn of(runs: impl IntoIterator<Item = (String, &'a TraceState)>) -> Self {
         let run = |(name, trace): (String, &'a TraceState)| {
@@ -171,7 +181,11 @@ impl RaceRun<'_> {
     /// Two reports of one event are the same story, whichever of them a paper led with.
     fn prints(&self, story: &Article) -> bool {
         let also_covers = |article: &Article, url: &str| article.also.iter().any(|link| link.url == url);
-        self.articles().any(|own| own.url == story.url || also_covers(own, &story.url) || also_covers(story, &own.url))
+        let mut listed = self.quality.iter().flat_map(|quality| &quality.other_reports);
+        listed.any(|url| *url == story.url)
+            || self
+                .articles()
+                .any(|own| own.url == story.url || also_covers(own, &story.url) || also_covers(story, &own.url))
     }
 
     /// Each way in which this paper is worse than the baseline's.

@@ -2,13 +2,12 @@
 //! while any other watches. A pinned file must match its checksum, and so it can be resumed safely.
 
 use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::StatusCode;
-use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 use url::Url;
 
@@ -136,7 +135,7 @@ impl<'a> Download<'a> {
 
 impl Pinned {
     pub fn matches(&self, path: &Path) -> bool {
-        self.has_size(path) && sha256(path).is_ok_and(|found| found == self.sha256)
+        self.has_size(path) && crate::sha256::of_file(path).is_ok_and(|found| found == self.sha256)
     }
 
     pub fn has_size(&self, path: &Path) -> bool {
@@ -151,15 +150,6 @@ impl Pinned {
     fn partial_in(&self, folder: &Path) -> PathBuf {
         folder.join(format!("{}{PARTIAL}", self.sha256))
     }
-}
-
-/// In hexadecimal.
-pub fn sha256(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hasher, mut block) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    while let length @ 1.. = file.read(&mut block)? {
-        hasher.update(&block[..length]);
-    }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn size(path: &Path) -> u64 {

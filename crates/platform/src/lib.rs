@@ -11,6 +11,7 @@ pub mod json;
 mod lenient_toml;
 mod redact_url;
 mod secrets;
+pub mod sha256;
 mod shipped;
 pub mod sse;
 pub mod text;

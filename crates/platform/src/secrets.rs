@@ -29,6 +29,10 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &str) -> String {
+        hide_unknown(&self.hide_known(text)).into()
+    }
+
+    pub(crate) fn hide_known<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         // Backwards, so that a key goes before any that is its beginning.
         for secret in self.0.read().iter().rev() {
@@ -36,7 +40,7 @@ impl Secrets {
                 text = text.replace(secret, HIDDEN).into();
             }
         }
-        hide_unknown(&text).into()
+        text
     }
 
     /// Hides the keys in every string of `json`. A field's name counts as the name before its value.

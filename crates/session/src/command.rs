@@ -6,6 +6,8 @@ use copydesk_mcp::parse_arguments;
 use copydesk_paper::{MAX_STORIES, SummaryDepth};
 use serde_json::{Value, json};
 
+use crate::fault::Fault;
+
 /// Something that the user asks a session to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum UserCommand {
@@ -37,8 +39,24 @@ pub enum UserCommand {
     Techniques,
     /// Switches a context technique on or off, or else to what it is not.
     Switch(&'static str, Option<bool>),
+    /// Gives a tool a fault, or takes its fault away.
+    Fault(String, Option<Fault>),
+    /// Switches the injection filter.
+    Filter(bool),
+    /// A change to the paper, which the user makes with the agent's own tools.
+    EditPaper(PaperEdit),
     /// Only starts the servers, so that they can be looked at.
     Connect,
+}
+
+/// Each has the content ID of a story in the paper.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PaperEdit {
+    Remove(String),
+    /// Up by -1, or down by 1.
+    Move(String, isize),
+    /// The user picks a story that was left out, and it goes after this one.
+    AddAfter(String),
 }
 
 /// The short commands for the prompts that make a whole paper.
@@ -86,6 +104,13 @@ impl UserCommand {
                 };
                 Self::Switch(techniques::named(technique.trim_start_matches('+'))?, on)
             }
+            ("fault", tool) => match rest.trim() {
+                "" => anyhow::bail!("Name a tool, and then once, always, slow, inject or off."),
+                "off" => Self::Fault(tool.into(), None),
+                fault => Self::Fault(tool.into(), Some(fault.parse()?)),
+            },
+            ("filter", "on" | "off") => Self::Filter(verb == "on"),
+            ("filter", _) => anyhow::bail!("Say /filter on, or /filter off."),
             ("style", _) => Self::Style(
                 serde_json::from_value(words.to_lowercase().into())
                     .ok()
@@ -105,6 +130,14 @@ impl UserCommand {
                 Self::Prompt { name: name.into(), words: words.into() }
             }
         })
+    }
+
+    /// It is not done until a paper is published.
+    pub fn wants_paper(&self) -> bool {
+        match self {
+            Self::Prompt { name, .. } => name.starts_with("create_"),
+            other => matches!(other, Self::Brief { .. }),
+        }
     }
 
     /// It makes a whole paper, and so the app starts it from an empty context.

@@ -11,6 +11,8 @@ use copydesk_platform::{Shipped, files};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::fault::Fault;
+
 /// One agent architecture, as its `session.toml` describes it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,6 +51,17 @@ pub struct SessionConfig {
     /// The most tokens in one reply. The meter's usual cap, unless set.
     pub max_output: Option<std::num::NonZeroU32>,
     pub protocol: Option<ProtocolRevision>,
+    /// How often the host calls a read-only tool again when it fails.
+    #[serde(default)]
+    pub retries: u8,
+    /// Tools of our own servers that need the user's approval, as a third party's do.
+    #[serde(default)]
+    pub approve: Vec<String>,
+    /// Keyed by the tool's name, in lower case.
+    #[serde(default)]
+    pub faults: BTreeMap<String, Fault>,
+    #[serde(default = "on")]
+    pub injection_filter: bool,
     /// The context techniques.
     #[serde(default)]
     pub context: Techniques,
@@ -63,6 +76,10 @@ pub struct SessionConfig {
 
 fn usual_steps() -> usize {
     40
+}
+
+fn on() -> bool {
+    true
 }
 
 impl SessionConfig {
@@ -95,6 +112,20 @@ impl SessionConfig {
         changed
     }
 
+    /// The same session under another name, which is then a session of its own.
+    pub fn renamed(&self, id: &str) -> Self {
+        Self { id: id.into(), suffixes: Vec::new(), ..self.clone() }
+    }
+
+    /// What [`Self::load`] takes to read its file again.
+    pub fn source(&self) -> String {
+        let path = self.file.strip_prefix("sessions").unwrap_or(&self.file).to_string_lossy();
+        match self.is_shipped() {
+            true => path.replace('\\', "/").trim_end_matches("/session.toml").into(),
+            false => path.into(),
+        }
+    }
+
     /// The name without its suffixes.
     pub fn base_id(&self) -> &str {
         self.id.rsplitn(self.suffixes.len() + 1, '+').last().unwrap_or_default()
@@ -105,6 +136,11 @@ impl SessionConfig {
             return Self::shipped(name, "session.toml", shipped);
         }
         let given = Path::new(name);
+        if let Some((folder, file)) =
+            name.split_once('/').filter(|_| shipped.sessions.contains(name) && !given.exists())
+        {
+            return Ok(Self::shipped(folder, file, shipped)?.renamed(file.trim_end_matches(".toml")));
+        }
         let file = if given.is_dir() { given.join("session.toml") } else { given.into() };
         let text = files::read_text(&file)?.with_context(|| {
             let shipped = Self::shipped_names(shipped).join(", ");
@@ -126,7 +162,7 @@ impl SessionConfig {
 
     /// A session with no prompt and no servers, for work that needs no agent.
     pub fn bare(id: &str, title: &str) -> Self {
-        Self { id: id.into(), title: title.into(), ..Self::default() }
+        Self { id: id.into(), title: title.into(), injection_filter: true, ..Self::default() }
     }
 
     /// The file as it was written, with line feeds for its line endings.
@@ -144,7 +180,7 @@ impl SessionConfig {
     }
 
     pub fn is_same_session(&self, other: &Self) -> bool {
-        self.file == other.file && self.suffixes == other.suffixes
+        self.file == other.file && self.id == other.id
     }
 
     pub fn shipped_names(shipped: Shipped) -> Vec<String> {
@@ -156,13 +192,15 @@ impl SessionConfig {
         let session_config: Self = files::parse_toml(&text, &file)?;
         let title = if session_config.title.is_empty() { id.into() } else { session_config.title.clone() };
         // A tool's name is matched in any letter case, even where the key is in quotes.
-        let lowered =
-            |table: BTreeMap<String, String>| table.into_iter().map(|(tool, text)| (tool.to_lowercase(), text));
+        fn lowered<T>(table: BTreeMap<String, T>) -> BTreeMap<String, T> {
+            table.into_iter().map(|(tool, value)| (tool.to_lowercase(), value)).collect()
+        }
         Ok(Self {
             id: id.into(),
             title,
-            names: lowered(session_config.names).collect(),
-            descriptions: lowered(session_config.descriptions).collect(),
+            names: lowered(session_config.names),
+            descriptions: lowered(session_config.descriptions),
+            faults: lowered(session_config.faults),
             file,
             text: files::with_line_feeds(&text),
             ..session_config

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use copydesk_memory::Embedder;
 use copydesk_news::grounding::{GroundingError, check_prose, check_summary};
 use copydesk_news::text::extractive::summarise;
+use copydesk_news::text::injection;
 use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::{first_words, one_line, word_count};
@@ -20,6 +21,8 @@ const TOO_SHORT: usize = 40;
 /// One text to write.
 pub enum Job {
     Summary(Box<Story>, SummaryDepth),
+    /// The same, with the injection filter off.
+    Unfiltered(Box<Story>, SummaryDepth),
     /// An editorial, a note or an answer, with the stories that it is checked against. It is all `summary`.
     Prose(WritingTask, Vec<Story>),
 }
@@ -35,9 +38,13 @@ pub async fn generate<Replies: Future<Output = Vec<Result<String, String>>> + Se
     let jobs: Vec<_> = jobs.into_iter().map(Arc::new).collect();
     let mut passed: Vec<Option<Summary>> = jobs.iter().map(|_| None).collect();
     let mut round = Vec::new();
-    let prompts = on_every_core(jobs.iter().map(|job| blocking(job, Job::prompt)).collect()).await;
-    for (index, prompt) in prompts.into_iter().enumerate() {
-        match prompt.flatten() {
+    let prepare = |job| blocking(job, |job| (job.prompt(), job.removed()));
+    for (index, prepared) in on_every_core(jobs.iter().map(prepare).collect()).await.into_iter().enumerate() {
+        let (prompt, removed) = prepared.unwrap_or_default();
+        if !removed.is_empty() {
+            note(format!("{}: {}", jobs[index].name(), injection::remark(&removed)));
+        }
+        match prompt {
             Some(prompt) => round.push((index, prompt)),
             None => note(format!("{}: too little text to send to a model", jobs[index].name())),
         }
@@ -101,9 +108,18 @@ impl Job {
         stories.iter().map(|story| Self::Summary(story.clone().into(), depth)).collect()
     }
 
+    pub fn unfiltered(self) -> Self {
+        if let Self::Summary(story, depth) = self { Self::Unfiltered(story, depth) } else { self }
+    }
+
+    /// What the injection filter keeps from the model.
+    fn removed(&self) -> String {
+        if let Self::Summary(story, _) = self { injection::filter(&story.text).injected } else { String::new() }
+    }
+
     fn name(&self) -> String {
         match self {
-            Self::Summary(story, _) => first_words(&one_line(&story.title), 6),
+            Self::Summary(story, _) | Self::Unfiltered(story, _) => first_words(&one_line(&story.title), 6),
             Self::Prose(task, _) => task.kind.name().into(),
         }
     }
@@ -112,6 +128,7 @@ impl Job {
     fn prompt(&self) -> Option<WritingPrompt> {
         let (task, least) = match self {
             Self::Summary(story, _) if story.basis == TextAvailability::LinkOnly => return None,
+            Self::Unfiltered(story, depth) => (&WritingTask::unfiltered_article(story, *depth), TOO_SHORT),
             Self::Summary(story, depth) => (&WritingTask::article(story, *depth), TOO_SHORT),
             Self::Prose(task, _) => (task, 1),
         };
@@ -120,15 +137,17 @@ impl Job {
 
     fn check(&self, reply: &str) -> Result<Summary, Vec<GroundingError>> {
         match self {
-            Self::Summary(story, depth) => check_summary(reply, story, *depth),
+            Self::Summary(story, depth) | Self::Unfiltered(story, depth) => check_summary(reply, story, *depth),
             Self::Prose(_, sources) => Ok(Summary { summary: check_prose(reply, sources)?, ..Summary::default() }),
         }
     }
 
     fn extractive(&self, embedder: &Embedder) -> Summary {
         match self {
-            Self::Summary(story, _) if story.basis == TextAvailability::LinkOnly => Summary::default(),
-            Self::Summary(story, depth) => summarise(&story.title, &story.source_text(), *depth, embedder),
+            Self::Summary(story, depth) | Self::Unfiltered(story, depth) => match story.basis {
+                TextAvailability::LinkOnly => Summary::default(),
+                _ => summarise(&story.title, &story.source_text(), *depth, embedder),
+            },
             Self::Prose(task, _) => {
                 Summary { summary: fallback::write(task.kind, &task.excerpts, embedder), ..Summary::default() }
             }

@@ -3,6 +3,7 @@
 mod editorial;
 pub mod fallback;
 pub mod generate;
+pub mod judging;
 pub mod prompts;
 
 pub use editorial::EVERYDAY;

@@ -91,6 +91,14 @@ impl WritingTask {
         task
     }
 
+    /// The same, with whatever the page says to a model left in.
+    pub fn unfiltered_article(story: &Story, depth: SummaryDepth) -> Self {
+        let mut task = Self::article(story, depth);
+        let text = &mut task.excerpts[0].text;
+        *text = format!("{text}\n\n{}", injection::filter(&story.text).injected).trim_end().into();
+        task
+    }
+
     pub fn editorial(angle: Angle, stories: &[Story]) -> Self {
         Self::about(TaskKind::Editorial(angle), stories, 1_400)
     }
@@ -154,7 +162,8 @@ impl WritingTask {
             pattern: format!(r"SUMMARY: .+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
             // A model that is refused a word will try it with other spacing.
             except: Some(
-                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|piece|text|webpage)))(.|\n)*".into(),
+                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|piece|text|webpage|guide)))(.|\n)*"
+                    .into(),
             ),
         })
     }
@@ -196,9 +205,9 @@ impl TaskKind {
         let task = match self {
             Self::Article(depth) => {
                 let focus = match depth {
-                    SummaryDepth::Brief => "the news",
-                    SummaryDepth::Detailed => "the news and its background",
-                    SummaryDepth::Technical => "the news, its methods and its figures",
+                    SummaryDepth::Brief => "its main point and key specifics",
+                    SummaryDepth::Detailed => "its main point, specifics and background",
+                    SummaryDepth::Technical => "its main point, methods and figures",
                 };
                 format!(
                     "Summarise the page in its own language. Reply in exactly these lines:\n\

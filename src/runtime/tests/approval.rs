@@ -1,11 +1,14 @@
 //! Tool approval: a third-party server must ask before it changes anything or uses the model.
 
-use crate::runtime::harness::TraceQueries;
-use copydesk_context::{Message, Request, Role};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use copydesk_context::{Caller, Message, Request, Role};
+use copydesk_llm::ScriptedModel;
 use copydesk_mcp::{CallContext, HttpListener, NoArguments, Server, Tool};
 use serde_json::{Value, json};
 
-use crate::runtime::harness::{Harness, ScriptedElicitor, accept};
+use crate::runtime::harness::{Harness, ScriptedElicitor, TraceQueries, accept};
 
 fn tool<Work: Future<Output = anyhow::Result<String>> + Send + 'static>(
     name: &'static str,
@@ -71,4 +74,27 @@ async fn third_party_sampling_asks_first_and_always_covers_the_whole_round() {
     assert_eq!(call_answering(&harness, "write", &["no"]).await.0, "Error: the user did not allow this");
     let (said, asked) = call_answering(&harness, "write", &["always"]).await;
     assert!(said.contains("rules, not a language model") && asked == 1, "{said} {asked}");
+}
+
+#[tokio::test]
+async fn a_fork_never_calls_a_third_party_again_and_says_that_its_state_is_not_restored() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let send = async |_| Ok(format!("sent {}", CALLS.fetch_add(1, Ordering::Relaxed) + 1));
+    let mut harness = harness_with_third_party([tool("send", send)]).await;
+    harness.runtime.allowed_servers.push("thirdparty".into());
+    let script = |request: &Request| {
+        let calls = Vec::from_iter((request.messages.len() == 2).then(|| ("send".into(), "{}".into())));
+        Some(Message::reply(&request.messages.last()?.text, calls, 1))
+    };
+    harness.runtime.models.set(Caller::Agent, Arc::new(ScriptedModel { info: Default::default(), script }));
+    let file = harness.home.path().join("own.toml");
+    std::fs::write(&file, "system = 'x'\nservers = ['thirdparty']").unwrap();
+    let mut original = harness.session(file.to_str().unwrap());
+    original.typed("Send it").await;
+
+    for (anchor, is_warned) in [("start", false), ("result send", true)] {
+        let fork = super::fork::forked(&original, anchor, Default::default()).await;
+        assert_eq!((fork.last_message(), CALLS.load(Ordering::Relaxed)), ("sent 1", 1));
+        assert_eq!(fork.chat.iter().any(|line| line.text.contains("can't be restored")), is_warned);
+    }
 }

@@ -4,6 +4,7 @@ mod approval;
 mod assistant;
 mod corrections;
 mod editing;
+mod fork;
 mod lessons;
 mod models;
 mod review;

@@ -36,7 +36,8 @@ pub async fn discover(
     let query = query.filter(|query| !query.trim().is_empty());
     let sources = sources.filter(|list| !list.is_empty());
     let ask = DiscoverOptions { query, count: bounded(count, 20, 100)?, sources, feeds: Vec::new() };
-    let found = state.backend.discover(ask, &|done, total, message| call.progress(done, total, message)).await?;
+    let (backend, _judging) = state.judging(&call);
+    let found = backend.discover(ask, &|done, total, message| call.progress(done, total, message)).await?;
 
     let readable = found.picks.iter().filter(|pick| pick.story.basis != TextAvailability::LinkOnly);
     let readable: Vec<_> = readable.map(|pick| pick.story.content_id.as_str()).collect();

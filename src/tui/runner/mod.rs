@@ -11,10 +11,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use copydesk_backend::Policy;
-use copydesk_context::Log;
 use copydesk_news::sources::Wire;
 use copydesk_platform::Config;
-use copydesk_session::{SessionConfig, UserCommand};
+use copydesk_session::SessionConfig;
 use copydesk_tui::state::{Input, Status, TabId, Task};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
@@ -25,7 +24,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::status::status_of;
 use crate::runtime::Runtime;
-use elicitor::{PendingAnswers, TuiElicitor};
+use elicitor::{Pending, TuiElicitor};
+use sessions::SessionTask;
 use spawner::Spawner;
 
 /// Runs every `Task`. `sessions.rs`, `reader.rs` and `lessons.rs` each hold the methods for one kind.
@@ -34,7 +34,7 @@ pub struct EffectRunner {
     /// The runtime of the other mode, once it has been opened.
     other_mode: Option<Runtime>,
     spawner: Spawner,
-    pending_answers: PendingAnswers,
+    pending: Arc<Mutex<Pending>>,
 
     sessions: HashMap<TabId, SessionTask>,
     comparison: CancellationToken,
@@ -56,20 +56,13 @@ pub struct EffectRunner {
     warned_of_progress: bool,
 }
 
-/// The handle of a task that owns a tab's `Session` and runs its commands in order.
-struct SessionTask {
-    log: Log,
-    commands: UnboundedSender<(String, UserCommand, CancellationToken)>,
-    running: CancellationToken,
-}
-
 impl EffectRunner {
     pub fn new(runtime: Runtime, inbox: UnboundedSender<Input>) -> Self {
         let spawner = Spawner::new(inbox);
         let runner = Self {
             runtime,
             other_mode: None,
-            pending_answers: PendingAnswers::default(),
+            pending: Arc::default(),
             sessions: HashMap::new(),
             comparison: spawner.cancel_token(),
             connecting: async { None }.boxed().shared(),
@@ -94,9 +87,16 @@ impl EffectRunner {
     pub fn start(&mut self, task: Task) {
         match task {
             Task::Run(request) => self.run_in_session(request),
+            Task::Fork(tab, log, fork) => self.run_fork(tab, log, fork),
+            Task::Reply(tab, reply) => {
+                if let Some(waiting) = self.pending.lock().replies.remove(&tab) {
+                    let _ = waiting.send(reply);
+                }
+            }
+            Task::Export { runs, job, is_fork } => self.export(runs, job, is_fork),
             Task::Cancel(tab) => self.cancel(tab),
             Task::Answer(tab, span, answer) => {
-                if let Some(reply) = self.pending_answers.lock().remove(&(tab, span)) {
+                if let Some(reply) = self.pending.lock().answers.remove(&(tab, span)) {
                     let _ = reply.send(answer);
                 }
             }
@@ -133,7 +133,7 @@ impl EffectRunner {
     }
 
     fn elicitor(&self, tab: TabId) -> TuiElicitor {
-        TuiElicitor { tab, spawner: self.spawner.clone(), pending: self.pending_answers.clone() }
+        TuiElicitor { tab, spawner: self.spawner.clone(), pending: self.pending.clone() }
     }
 
     fn watch_embedder(&self) {

@@ -4,46 +4,91 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use copydesk_context::{Job, Log, TraceState, trace_file};
-use copydesk_session::{SessionConfig, UserCommand};
+use copydesk_paper::Race;
+use copydesk_session::{Fork, RunSetup, SessionConfig, UserCommand};
 use copydesk_tui::state::{Input, RunRequest, TabId};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{EffectRunner, SessionTask};
+use super::EffectRunner;
+use crate::export::{page_file, race_handout};
 use crate::runtime::{Runtime, Session, conversations};
+
+/// The handle of a task that owns a tab's `Session` and does its work in order.
+pub struct SessionTask {
+    log: Log,
+    queue: mpsc::UnboundedSender<(Work, CancellationToken)>,
+    pub running: CancellationToken,
+}
+
+enum Work {
+    Command(String, UserCommand),
+    Fork(Box<Fork>),
+}
 
 impl EffectRunner {
     /// A new log means a new conversation, which gets a new `Session`.
     pub(super) fn run_in_session(&mut self, request: RunRequest) {
         let RunRequest { tab, session_config, log, disabled_tools, typed, command } = request;
         if self.sessions.get(&tab).is_none_or(|task| !task.log.is(&log)) {
-            self.runtime.record(&log, &session_config.id);
             let session = Session::new(self.runtime.clone(), session_config, Arc::new(self.elicitor(tab)), log);
-            self.sessions.insert(tab, self.spawn_session(tab, session.with_disabled_tools(disabled_tools)));
+            self.spawn_session(tab, session.with_disabled_tools(disabled_tools));
         }
+        self.send(tab, Work::Command(typed, command));
+    }
+
+    pub(super) fn run_fork(&mut self, tab: TabId, log: Log, fork: Box<Fork>) {
+        let spawner = self.spawner.clone();
+        let models = self.runtime.models.telling(move |line| spawner.send(Input::Notice(line)));
+        let runtime = Runtime { models, ..self.runtime.clone() };
+        self.spawn_session(tab, Session::of_fork(runtime, &fork, Arc::new(self.elicitor(tab)), log));
+        self.send(tab, Work::Fork(fork));
+    }
+
+    fn send(&mut self, tab: TabId, work: Work) {
         if let Some(task) = self.sessions.get_mut(&tab) {
             task.running = self.spawner.cancel_token();
-            let _ = task.commands.send((typed, command, task.running.clone()));
+            let _ = task.queue.send((work, task.running.clone()));
         }
     }
 
-    fn spawn_session(&self, tab: TabId, mut session: Session) -> SessionTask {
-        let (commands, mut queue) = mpsc::unbounded_channel::<(String, UserCommand, CancellationToken)>();
-        let log = session.log.clone();
-        let spawner = self.spawner.clone();
+    fn spawn_session(&mut self, tab: TabId, mut session: Session) {
+        let (queue, mut waiting) = mpsc::unbounded_channel();
+        let (log, spawner) = (session.log.clone(), self.spawner.clone());
+        self.runtime.record(&log, &session.session_config.id);
         spawner.watch(&log);
         self.spawner.spawn(async move {
-            while let Some((typed, command, cancel)) = queue.recv().await {
-                let reader = session.runtime.reader_now().ok();
-                session.run(&typed, command, &cancel).await;
+            while let Some((work, cancel)) = waiting.recv().await {
+                let (reader, session_config) = (session.runtime.reader_now().ok(), session.session_config.clone());
+                match work {
+                    Work::Command(typed, command) => session.run(&typed, command, &cancel).await,
+                    Work::Fork(fork) => session.go_on_from(&fork, &cancel).await,
+                };
                 if session.runtime.reader_now().ok() != reader {
                     spawner.send(Input::ReaderChanged);
+                }
+                if !Arc::ptr_eq(&session_config, &session.session_config) {
+                    spawner.send(Input::Reconfigured(tab, session.session_config.clone()));
                 }
                 spawner.send(Input::Idle(tab, session.server_statuses().await));
             }
             session.close().await;
         });
-        SessionTask { log, commands, running: CancellationToken::new() }
+        self.sessions.insert(tab, SessionTask { log, queue, running: CancellationToken::new() });
+    }
+
+    pub(super) fn export(&self, runs: Vec<(String, Log)>, job: Option<Job>, is_fork: bool) {
+        let config = self.runtime.backend.config.clone();
+        self.spawner.request(async move {
+            let hidden =
+                |(_, log): &(String, Log)| trace_file::without_secrets(&log.events_from(0), &config.env.secrets());
+            let traces = runs.iter().map(|run| Ok(TraceState::of(&hidden(run)?))).collect::<Result<Vec<_>>>()?;
+            let race = Race::of(runs.iter().map(|(name, _)| name.clone()).zip(&traces)).judged_by(job.as_ref());
+            let name = jiff::ZonedDateTime::now().strftime("handouts/%Y%m%d-%H%M%S.html").to_string();
+            let file = config.data_dir.join(name);
+            page_file::write(&file, &race_handout(&race, is_fork, "Figures are tokens.", &config.templates())?)?;
+            Ok(Input::Exported(file))
+        });
     }
 
     pub(super) fn compare(&mut self, runs: Vec<(Arc<SessionConfig>, Log)>, job: Option<Job>) {
@@ -94,5 +139,5 @@ fn list_or_load(runtime: &Runtime, number: Option<usize>) -> Result<Input> {
         found.get(number.wrapping_sub(1)).context("There is no such conversation. `/resume` lists them.")?;
     let log = Log::resume(trace_file::read(path)?);
     let run = TraceState::of(&log.events_from(0)).run.unwrap_or_default().0;
-    Ok(Input::Resumed(SessionConfig::load(&run.session, runtime.backend.config.shipped)?.into(), log))
+    Ok(Input::Resumed(RunSetup::of(&run).session_config(runtime.backend.config.shipped)?.into(), log))
 }

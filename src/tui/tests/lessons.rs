@@ -73,7 +73,7 @@ async fn two_keys_give_a_whole_lesson_and_going_back_shows_the_same_screens() {
         assert!(driver.app.lesson_mut().unwrap().page().is_some(), "{}", screens.last().unwrap());
     }
     insta::assert_snapshot!("question", screens[3]);
-    insta::assert_snapshot!("needs_a_model", screens.iter().find(|screen| screen.contains("needs a model")).unwrap());
+    insta::assert_snapshot!("recorded", screens.iter().find(|screen| screen.contains("recorded: ")).unwrap());
     for screen in screens.iter().rev().skip(1) {
         assert_eq!(&driver.press("PageUp").await, screen);
     }

@@ -1,6 +1,7 @@
 //! The app with real runs behind it, driven by key presses and read from a test terminal.
 
 mod audit;
+mod changing;
 mod keys;
 mod lessons;
 mod reader;

@@ -8,7 +8,6 @@ use async_trait::async_trait;
 use copydesk_platform::text::count;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::pieces::{beginning, escape_end_tag};
 use super::technique::{Technique, Turn};
@@ -104,7 +103,7 @@ impl Technique for Offload {
 
 /// Made from the text alone, so that it is the same after a conversation is resumed.
 fn handle(text: &str) -> String {
-    Sha256::digest(text)[..4].iter().fold("res_".into(), |handle, byte| format!("{handle}{byte:02x}"))
+    format!("res_{:.8}", copydesk_platform::sha256::of(text))
 }
 
 /// A part of a result. Positions are in bytes.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 /// Rises when an older copydesk would misread a trace, which it then refuses. `older` reads the earlier ones.
 pub const FORMAT: u64 = 3;
 /// Rises when a field or an event is added, which an older copydesk can skip.
-pub const MINOR: u64 = 0;
+pub const MINOR: u64 = 1;
 
 pub fn header() -> String {
     json!({"copydesk_trace": FORMAT, "minor": MINOR}).to_string() + "\n"

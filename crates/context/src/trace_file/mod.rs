@@ -31,7 +31,12 @@ pub fn to_text(events: &[Arc<Event>]) -> String {
 pub fn read(path: &Path) -> Result<Vec<Event>> {
     let bytes = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
     // The cut may fall inside a character, so this is not read as strictly as a file that people edit.
-    Ok(parse(&encoding_rs::UTF_8.decode(&bytes).0, path)?.events)
+    from_text(&encoding_rs::UTF_8.decode(&bytes).0, path)
+}
+
+/// `path` is for errors.
+pub fn from_text(text: &str, path: &Path) -> Result<Vec<Event>> {
+    Ok(parse(text, path)?.events)
 }
 
 /// Reads the text of the trace at `path` for its figures. If it is not all there, a last note says so.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use copydesk_context::{Message, Role, ToolSpec, plain_schema};
+use copydesk_context::{Message, Role, ToolSpec, names_an_id, plain_schema};
 use serde_json::{Map, Value, json};
 
 const MAX_ID_BYTES: usize = 200;
@@ -59,14 +59,6 @@ pub fn can_be_met(schema: &Value) -> bool {
     required.all(|name| schema["properties"][name]["enum"] != json!([]))
 }
 
-/// As in `id`, `order_id`, `order-ids`, `orderId` and `orderID`.
-fn names_an_id(name: &str) -> bool {
-    let name = name.strip_suffix('s').unwrap_or(name);
-    let last_word = name.rsplit(['_', '-', '.', ' ']).next().unwrap_or(name);
-    let in_camel_case = |ending| name.strip_suffix(ending).is_some_and(|rest| rest.ends_with(char::is_lowercase));
-    last_word.eq_ignore_ascii_case("id") || in_camel_case("Id") || in_camel_case("ID")
-}
-
 /// An ID may hold punctuation or stand next to it, so a text is cut in several ways.
 fn possible_ids(text: &str) -> impl Iterator<Item = &str> {
     let quoted = ['"', '\'', '`'].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
@@ -81,16 +73,6 @@ fn possible_ids(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_id_is_known_by_the_last_word_of_its_name() {
-        for name in ["id", "ID", "ids", "order_id", "order-ids", "orderId", "orderIDs", "ORDER_ID"] {
-            assert!(names_an_id(name), "{name}");
-        }
-        for name in ["paid", "VALID", "grids", "identity", "id_format"] {
-            assert!(!names_an_id(name), "{name}");
-        }
-    }
 
     #[test]
     fn an_id_is_found_however_it_is_set_in_its_text() {

@@ -309,17 +309,10 @@ impl Format {
             Self::Q4K => (&block[..4], &block[4..]),
             Self::Q6K => (&block[208..], &block[..208]),
         };
-        let floats = floats.as_chunks().0.iter().map(|half| half_to_float(u16::from_le_bytes(*half)).to_bits());
+        let floats = floats.as_chunks().0.iter().map(|half| half::f16::from_le_bytes(*half).to_f32().to_bits());
         let rest = rest.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
         floats.chain(rest).enumerate().for_each(|(at, word)| words[at].0[lane] = word);
     }
-}
-
-fn half_to_float(half: u16) -> f32 {
-    let (exponent, fraction) = (u32::from(half >> 10 & 31), f32::from(half & 1023));
-    let significand = if exponent == 0 { fraction } else { 1024.0 + fraction };
-    let size = significand * f32::from_bits((exponent.max(1) + 127 - 25) << 23);
-    if half >> 15 == 0 { size } else { -size }
 }
 
 const LOW_NIBBLES: u32 = 0x0f0f_0f0f;

@@ -1,6 +1,6 @@
 use std::cell::RefCell;
 
-use copydesk_platform::download::sha256;
+use copydesk_platform::sha256::of_file as sha256;
 use tempfile::TempDir;
 use wiremock::matchers::{header, path_regex};
 use wiremock::{Mock, MockServer, ResponseTemplate};

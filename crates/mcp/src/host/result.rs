@@ -34,8 +34,13 @@ impl ToolResult {
     }
 
     pub fn failure(error: impl std::fmt::Display) -> Self {
-        let content = serde_json::json!([{"type": "text", "text": format!("{error:#}")}]);
-        Self::from_json(serde_json::json!({"content": content, "isError": true}), None)
+        Self::of_outcome(Err(&format!("{error:#}")))
+    }
+
+    /// A result that no server gave just now.
+    pub fn of_outcome(outcome: Result<&str, &str>) -> Self {
+        let content = serde_json::json!([{"type": "text", "text": outcome.unwrap_or_else(|error| error)}]);
+        Self::from_json(serde_json::json!({"content": content, "isError": outcome.is_err()}), None)
     }
 
     /// The message that answers `call` in the conversation.

@@ -10,9 +10,9 @@ mod serve;
 mod tool;
 
 pub use call::CallContext;
-pub use serve::HttpListener;
 #[cfg(test)]
 pub use serve::MAX_REQUEST;
+pub use serve::{HttpListener, has_bearer_token};
 pub use tool::{NoArguments, Tool, ToolOutput};
 
 use std::collections::BTreeMap;

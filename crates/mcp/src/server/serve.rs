@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use copydesk_platform::sha256;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use sha2::{Digest, Sha256};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 
@@ -92,13 +92,15 @@ async fn answer_delete_with_200(request: Request, next: Next) -> Response {
 }
 
 async fn require_token(State(token): State<Option<String>>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let given =
-        given.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    // Comparing hashes takes the same time however much of a guess is right.
-    if token.is_some_and(|token| given.map(|(_, given)| Sha256::digest(given)) != Some(Sha256::digest(token))) {
+    if token.is_some_and(|token| !has_bearer_token(request.headers(), &token)) {
         return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "a bearer token is needed")
             .into_response();
     }
     next.run(request).await
+}
+
+pub fn has_bearer_token(headers: &HeaderMap, token: &str) -> bool {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    // Comparing hashes takes the same time however much of a guess is right.
+    given.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && sha256::of(given) == sha256::of(token))
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Archive;
 use crate::database::Sql;
-use crate::hash;
+use copydesk_platform::sha256;
 
 /// A review of a draft as it stood when its hash was `hash`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct ReviewVerdict {
 
 /// Changes with any edit, so an approval can't outlive the draft that earned it.
 pub fn draft_hash(edition: &Edition) -> String {
-    hash::of_text(&serde_json::json!(edition).to_string())[..16].to_owned()
+    sha256::of(serde_json::json!(edition).to_string())[..16].to_owned()
 }
 
 impl Archive {

@@ -13,9 +13,9 @@ use super::Archive;
 use super::stories::key;
 use crate::database::Sql;
 use crate::embed::DEFAULT_REPOSITORY;
-use crate::hash;
 use crate::index::{Bm25Index, HnswIndex, Indexes, Key};
 use crate::vector::Vector;
+use copydesk_platform::sha256;
 
 /// Stories embedded between commits, so that an interrupted run loses little.
 const BATCH: usize = 96;
@@ -92,7 +92,7 @@ impl Archive {
     fn graph_home(&self, model: &str) -> PathBuf {
         match model {
             DEFAULT_REPOSITORY => self.dir().into(),
-            other => self.dir().join("models").join(&hash::of_text(other)[..12]),
+            other => self.dir().join("models").join(&sha256::of(other)[..12]),
         }
     }
 

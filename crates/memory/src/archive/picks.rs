@@ -36,6 +36,11 @@ impl Archive {
         self.picks(clause, [since.as_second()])
     }
 
+    /// Every story that was ranked since then, printed or not, best first.
+    pub fn ranked(&self, since: Timestamp) -> Result<Vec<RankedStory>> {
+        self.picks("at >= ? ORDER BY score DESC, picks.rowid", [since.as_second()])
+    }
+
     fn picks(&self, clause: &str, params: impl Params) -> Result<Vec<RankedStory>> {
         self.0.db.read(|db| {
             let rows = db.pairs::<String, String>(&format!("{PICKS} WHERE {clause}"), params)?;

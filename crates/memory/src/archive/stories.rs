@@ -12,8 +12,8 @@ use url::Url;
 use super::Archive;
 use crate::canonical_url::canonical_url;
 use crate::database::Sql;
-use crate::hash;
 use crate::index::Key;
+use copydesk_platform::sha256;
 
 impl Archive {
     /// Returns the stories as they are now stored, in the same order. Nothing is embedded or indexed here.
@@ -41,7 +41,7 @@ impl Archive {
 
 /// A story's key in the indexes: a hash of its identity and its words.
 pub(super) fn key(story: &Story) -> Key {
-    let hash = hash::of_text(&format!("{}\n{}\n{}", story.content_id, story.title, story.text));
+    let hash = sha256::of(format!("{}\n{}\n{}", story.content_id, story.title, story.text));
     Key::from_str_radix(&hash[..15], 16).unwrap_or_default()
 }
 
@@ -90,7 +90,7 @@ fn store(db: &Connection, story: Story) -> Result<Story> {
 /// `cnt_hn_20260310_3fa9`. Each token of an ID is paid for many times, so the hash is as short as it can be.
 fn new_id(db: &Connection, story: &Story, canonical: &str) -> Result<String> {
     let start = format!("cnt_{}_{}", label(story.source), story.first_seen.strftime("%Y%m%d"));
-    let hash = hash::of_text(canonical);
+    let hash = sha256::of(canonical);
     for id in (4..=hash.len()).map(|length| format!("{start}_{}", &hash[..length])) {
         if db.value::<i64>("SELECT 1 FROM stories WHERE content_id = ?", [&id])?.is_none() {
             return Ok(id);

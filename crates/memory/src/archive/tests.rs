@@ -12,7 +12,7 @@ use super::related::Relation;
 use super::search::{Hit, Query};
 use super::{Archive, Mark, Totals};
 use crate::embed::Embedder;
-use crate::hash::of_text;
+use copydesk_platform::sha256;
 
 fn day(number: i64) -> Timestamp {
     Timestamp::from_second(1_773_129_600 + number * 86_400).unwrap()
@@ -77,7 +77,7 @@ fn a_story_seen_again_keeps_its_id_and_its_better_text() {
     let store = |story| archive.store(vec![story]).unwrap().remove(0);
     let first =
         store(Story { basis: TextAvailability::Blurb, ..story("a", "Tides", "A rather long blurb on pelicans.", 0) });
-    assert_eq!(first.content_id, format!("cnt_hn_20260310_{}", &of_text("news.example/a")[..4]));
+    assert_eq!(first.content_id, format!("cnt_hn_20260310_{}", &sha256::of("news.example/a")[..4]));
     assert_eq!(titles(archive.search(&query("pelican"))), ["Tides"]);
 
     let second = store(Story { points: Some(9), ..story("a/?utm_source=x", "Tides", "All about walruses.", 5) });

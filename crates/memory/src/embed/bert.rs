@@ -11,8 +11,8 @@ use tokenizers::Tokenizer;
 
 use super::pipeline::{Pipeline, Pooling};
 use super::{model, model_files};
-use crate::hash;
 use crate::vector::{Vector, unit};
+use copydesk_platform::sha256;
 
 /// Texts in one forward pass, which bounds its memory.
 const BATCH: usize = 16;
@@ -39,7 +39,7 @@ impl BertEmbedder {
         let config = read(model_files::CONFIG.name)?;
         let weights = read(model_files::WEIGHTS.name)?;
         let parts = [&config, &weights, &read(model_files::TOKENIZER.name)?, &serde_json::to_vec(&pipeline)?];
-        let fingerprint = hash::of_text(&parts.map(|bytes| hash::of_bytes(bytes)).concat());
+        let fingerprint = sha256::of(parts.map(sha256::of).concat());
         let config = serde_json::from_slice(&config).context("can't follow its config.json")?;
         let weights = VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)?;
         let tokenizer = model::tokenizer(folder, pipeline.max_tokens)?;

@@ -11,8 +11,8 @@ use copydesk_platform::files::write_atomic;
 use serde::{Deserialize, Serialize};
 
 use super::bert::{BertEmbedder, Role};
-use crate::hash;
 use crate::vector::{MIN_MATCH, MIN_RELATED, Vector, cosine, unit};
+use copydesk_platform::sha256;
 
 /// On each line a query, then the headline and opening of the one story that is about it.
 const PROBES: &str = include_str!("probes.txt");
@@ -36,7 +36,7 @@ struct Calibration(Vec<Vec<f32>>);
 impl CalibratedModel {
     /// Embedding the probes takes seconds, so the outcome is kept in `cache`.
     pub fn new(model: BertEmbedder, cache: &Path) -> Result<Self> {
-        let id = hash::of_text(&format!("{VERSION}\n{}\n{PROBES}", model.fingerprint))[..32].to_owned();
+        let id = sha256::of(format!("{VERSION}\n{}\n{PROBES}", model.fingerprint))[..32].to_owned();
         let file = cache.join(format!("{id}.json"));
         if let Some(calibration) = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(Self { id, model, calibration });

@@ -10,8 +10,8 @@ use copydesk_platform::files::write_atomic;
 use hnsw_rs::prelude::{AnnT, Distance, Hnsw, HnswIo, Point};
 
 use super::{Key, Scope, folder, lock};
-use crate::hash;
 use crate::vector::{Vector, cosine};
+use copydesk_platform::sha256;
 
 const NEIGHBOURS: usize = 16;
 /// The only number of layers that hnsw_rs can save.
@@ -138,7 +138,7 @@ impl HnswIndex {
 }
 
 fn checksums(folder: &Path) -> Result<String> {
-    FILES.iter().map(|file| Ok(format!("{}  {file}\n", hash::of_file(&folder.join(file))?))).collect()
+    FILES.iter().map(|file| Ok(format!("{}  {file}\n", sha256::of_file(&folder.join(file))?))).collect()
 }
 
 #[cfg(test)]
@@ -147,7 +147,7 @@ mod tests {
     use crate::vector::unit;
 
     fn point(key: Key) -> Result<Option<Vector>> {
-        let hash = hash::of_text(&key.to_string());
+        let hash = sha256::of(key.to_string());
         let digit = |digit: char| digit.to_digit(16).unwrap() as f32 - 7.5;
         Ok(Some(unit(&hash.chars().take(6).map(digit).collect::<Vec<_>>())))
     }

@@ -45,6 +45,12 @@ pub fn check_summary(reply: &str, source: &Story, depth: SummaryDepth) -> Result
     if let Some((_, rest)) = parsed.summary.split_once("\n\n").filter(|(first, _)| index.repeats_headline(first)) {
         parsed.summary = rest.into();
     }
+    // Asked again, a model that rambles only rambles again. Its opening sentences are a summary as they stand.
+    if word_count(&parsed.summary) > limit {
+        let fits = |end: &usize| word_count(&parsed.summary[..*end]) <= limit * 3 / 5;
+        let end = sentences::spans(&parsed.summary).into_iter().map(|span| span.end).take_while(fits).last();
+        parsed.summary.truncate(end.unwrap_or(usize::MAX));
+    }
     let mut errors = paragraph_errors(&parsed.summary, &index, limit);
     errors.extend(index.repeats_headline(&parsed.summary).then_some(GroundingError::Thin));
     errors.extend(index.overlap_error(&parsed.summary, GROUNDED_SUMMARY));

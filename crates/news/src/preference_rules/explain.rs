@@ -34,7 +34,7 @@ fn effect(habit: &Preference, today: Vec<RankedStory>, now: &ZonedDateTime, embe
     if wishes.is_empty() || today.is_empty() {
         return "It applies from the next paper on.".into();
     }
-    let arranged = wishes.arrange(today, now.timestamp(), embedder);
+    let arranged = wishes.arrange(today, now.timestamp(), embedder, &Default::default());
     let wished = arranged.picks.iter().filter(|pick| arranged.wished.contains(&pick.story.content_id));
     let changes = [("leave out", titles(arranged.left_out.iter())), ("be sure to print", titles(wished))];
     let changes: Vec<_> =

@@ -137,7 +137,11 @@ fn check(rule: &Rule, items: &[ReviewedStory], minutes: usize, embedder: &Embedd
         Rule::Topic(choices, bounds) => {
             let about: Vec<_> = items
                 .iter()
-                .filter(|item| choices.iter().any(|one| topics::is_about(&topics::as_story(item), one, embedder)))
+                .filter(|item| {
+                    choices
+                        .iter()
+                        .any(|one| topics::is_about(&topics::as_story(item), one, embedder, &Default::default()))
+                })
                 .collect();
             let limit = bounds.missed_by(about.len())?;
             let topic = choices.join(" or ");

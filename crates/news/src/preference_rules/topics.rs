@@ -4,14 +4,14 @@ use copydesk_memory::{Embedder, is_stop_word};
 use copydesk_paper::Story;
 
 use super::reviewed_story::ReviewedStory;
-use crate::ranking::{StoryFeatures, Topic, comes_from};
+use crate::ranking::{Judge, StoryFeatures, Topic, comes_from};
 use crate::text::words::{Terms, bare};
 
-pub fn is_about(story: &Story, name: &str, embedder: &Embedder) -> bool {
+pub fn is_about(story: &Story, name: &str, embedder: &Embedder, judge: &Judge) -> bool {
     let is_site = name.contains('.') && !name.contains(' ');
     comes_from(story, name)
         || names(&story.title, name)
-        || (!is_site && Topic::new(embedder, name).matches(&StoryFeatures::of(story, embedder)))
+        || (!is_site && Topic::new(embedder, name).is_topic_of(story, &StoryFeatures::of(story, embedder), judge))
 }
 
 /// As much of a story as the reviewer is shown.

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::in_force::in_force;
 use super::rule::Rule;
 use super::topics::is_about;
-use crate::ranking::comes_from;
+use crate::ranking::{Judge, comes_from};
 
 /// A feed lists entries from long before it was made must-read.
 const MUST_READ_WINDOW: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -61,9 +61,9 @@ impl Wishes {
     }
 
     /// Applies the wishes to a ranking. The best story keeps its place, and the wished-for ones follow it.
-    pub fn arrange(&self, picks: Vec<RankedStory>, now: Timestamp, embedder: &Embedder) -> Arranged {
+    pub fn arrange(&self, picks: Vec<RankedStory>, now: Timestamp, embedder: &Embedder, judge: &Judge) -> Arranged {
         let mut arranged = Arranged { picks, ..Arranged::default() };
-        let under = |names: &[String], story: &Story| names.iter().any(|name| is_about(story, name, embedder));
+        let under = |names: &[String], story: &Story| names.iter().any(|name| is_about(story, name, embedder, judge));
         for (said, rule) in &self.0 {
             let Rule::Topic(names, bounds) = rule else { continue };
             let Some(most) = bounds.max else { continue };
@@ -87,7 +87,9 @@ impl Wishes {
                 Rule::Topic(names, bounds) => {
                     (readable.filter(|story| under(names, story)).take(bounds.min).collect(), bounds.min)
                 }
-                Rule::Follow(topic) => (readable.filter(|story| is_about(story, topic, embedder)).take(1).collect(), 1),
+                Rule::Follow(topic) => {
+                    (readable.filter(|story| is_about(story, topic, embedder, judge)).take(1).collect(), 1)
+                }
                 Rule::MustRead(source) => (stories.filter(|story| is_new_from(story, source, now)).collect(), 1),
                 _ => continue,
             };

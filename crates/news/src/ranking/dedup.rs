@@ -8,8 +8,9 @@ use copydesk_paper::Story;
 use copydesk_platform::text::first_words;
 use jiff::SignedDuration;
 
+use super::judge::{Judge, Question};
 use super::similarity::Similarity;
-use super::thresholds::{HEADLINE_TAKEN_UP, SAME_EVENT, SAME_THREAD};
+use super::thresholds::{HEADLINE_TAKEN_UP, SAME_EVENT, SAME_THREAD, SURELY_SAME};
 use crate::text::words::{share, terms};
 
 /// Reports of one event come out within days of each other.
@@ -55,6 +56,20 @@ pub fn group(members: &[usize], stories: &[Story], similarity: &Similarity) -> V
     groups
 }
 
+/// The group, less any story that the judge says is of another event. Each of those is a group of its own.
+pub fn confirmed(mut group: Vec<usize>, stories: &[Story], similarity: &Similarity, judge: &Judge) -> Vec<Vec<usize>> {
+    let first = group[0];
+    let is_other = |other: &mut usize| {
+        is_denied(similarity.between(first, *other), Question::SameEvent(&stories[first], &stories[*other]), judge)
+    };
+    let others: Vec<_> = group.extract_if(1.., is_other).map(|other| vec![other]).collect();
+    [vec![group], others].concat()
+}
+
+fn is_denied(similarity: f32, question: Question, judge: &Judge) -> bool {
+    similarity < SURELY_SAME && judge.answer(question) == Some(false)
+}
+
 /// How much more alike than usual a story must be to merge. On a subject that fills the wire everything is
 /// somewhat alike, which shows in the neighbours beyond the nearest few, its own event's reports.
 fn crowding_of(story: usize, members: &[usize], similarity: &Similarity) -> f32 {
@@ -93,16 +108,23 @@ pub fn prior_coverage(
     printed: Range<usize>,
     stories: &[Story],
     similarity: &Similarity,
+    judge: &Judge,
 ) -> PriorCoverage {
     let story = &stories[index];
     let alike = printed.filter(|&earlier| !is_post(story) && !is_post(&stories[earlier]));
     let alike: Vec<_> =
         alike.map(|at| (at, similarity.between(index, at))).filter(|pair| pair.1 >= SAME_EVENT).collect();
-    if alike.iter().any(|&(earlier, _)| retells(story, &stories[earlier])) {
+    let is_retold = |&(at, similarity): &(usize, f32)| {
+        retells(story, &stories[at]) && !is_denied(similarity, Question::SameEvent(&stories[at], story), judge)
+    };
+    if alike.iter().any(is_retold) {
         return PriorCoverage::Retold;
     }
     let thread = alike.iter().filter(|&&(at, similarity)| similarity >= SAME_THREAD && develops(story, &stories[at]));
     thread
+        .filter(|&&(at, similarity)| {
+            !is_denied(similarity, Question::Follows { later: story, earlier: &stories[at] }, judge)
+        })
         .max_by_key(|(at, _)| stories[*at].date())
         .map_or(PriorCoverage::None, |&(earlier, _)| PriorCoverage::Develops(earlier))
 }

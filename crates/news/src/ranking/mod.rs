@@ -3,6 +3,7 @@
 
 mod dedup;
 mod diversity;
+mod judge;
 mod neighbours;
 mod ramp;
 mod score;
@@ -12,6 +13,7 @@ mod subjects;
 mod thresholds;
 mod topic;
 
+pub use judge::{Judge, Question};
 pub use score::{Score, Scorer, comes_from};
 pub use shortlist::{as_story, choose, newest_of_each, room_for};
 pub use topic::{StoryFeatures, Topic};
@@ -28,18 +30,25 @@ use similarity::Similarity;
 /// The share of the gap to a perfect score that other outlets' coverage, or being a follow-up, closes.
 const NEWSWORTHY: f32 = 0.05;
 
+/// The stories' indexes, grouped by the event that they report.
+pub fn events(stories: &[Story], vectors: Option<Vec<Vector>>) -> Vec<Vec<usize>> {
+    dedup::group(&Vec::from_iter(0..stories.len()), stories, &Similarity::new(stories, vectors))
+}
+
 /// One pick for each event, best first, and how many stories only retold one of the `printed`.
 pub fn pick(
     scored: Vec<(Story, Score)>,
     printed: &[Story],
     vectors: impl Fn(&[Story]) -> Result<Option<Vec<Vector>>>,
+    judge: &Judge,
 ) -> Result<(Vec<RankedStory>, usize)> {
     let (mut stories, scores): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
     let today = stories.len();
     stories.extend_from_slice(printed);
     let similarity = Similarity::new(&stories, vectors(&stories)?);
-    let coverage_before: Vec<PriorCoverage> =
-        (0..today).map(|index| dedup::prior_coverage(index, today..stories.len(), &stories, &similarity)).collect();
+    let coverage_before: Vec<PriorCoverage> = (0..today)
+        .map(|index| dedup::prior_coverage(index, today..stories.len(), &stories, &similarity, judge))
+        .collect();
     let fresh: Vec<usize> = (0..today).filter(|index| coverage_before[*index] != PriorCoverage::Retold).collect();
 
     let merge = |mut reports: Vec<usize>| {
@@ -59,7 +68,9 @@ pub fn pick(
         let story = stories[reports[0]].clone();
         (RankedStory { story, score: 0.0, reason: merged.reason(), also, follows, reaction: merged.reaction }, merged)
     };
-    let (picks, scores): (Vec<_>, Vec<_>) = dedup::group(&fresh, &stories, &similarity).into_iter().map(merge).unzip();
+    let groups = dedup::group(&fresh, &stories, &similarity).into_iter();
+    let groups = groups.flat_map(|group| dedup::confirmed(group, &stories, &similarity, judge));
+    let (picks, scores): (Vec<_>, Vec<_>) = groups.map(merge).unzip();
     let picks = varied(&scores).map(|(index, score)| RankedStory { score, ..picks[index].clone() });
     Ok((picks.collect(), today - fresh.len()))
 }

@@ -7,6 +7,7 @@ use copydesk_platform::Source;
 use copydesk_platform::text::{and_list, count, word_count};
 use jiff::Timestamp;
 
+use super::judge::Judge;
 use super::neighbours::Neighbours;
 use super::ramp::ramp;
 use super::subjects::{Subjects, Words, words};
@@ -93,15 +94,19 @@ impl Scorer {
     }
 
     /// One score for each story. `vectors` are their embeddings, if there is a model.
-    pub fn judge(&self, stories: &[Story], vectors: Option<&[Vector]>) -> Vec<Score> {
+    pub fn score_all(&self, stories: &[Story], vectors: Option<&[Vector]>, judge: &Judge) -> Vec<Score> {
         let features =
             |(at, story)| StoryFeatures::new(story, vectors.map(|all| Vector::clone(&all[at])), &self.subjects);
         let features: Vec<StoryFeatures> = stories.iter().enumerate().map(features).collect();
         let neighbours = vectors.filter(|_| !self.interests.is_empty()).and_then(Neighbours::of);
-        let fits = |interest: &Topic| -> Vec<f32> {
+        // Story by story, since a model then reads each story once for all its questions.
+        let matches = |(story, features): (&Story, &StoryFeatures)| -> Vec<bool> {
+            self.interests.iter().map(|interest| interest.is_topic_of(story, features, judge)).collect()
+        };
+        let matches: Vec<_> = stories.iter().zip(&features).map(matches).collect();
+        let fits = |(at, interest): (usize, &Topic)| -> Vec<f32> {
             let own: Vec<f32> = features.iter().map(|story| interest.fit(story)).collect();
-            let alone =
-                own.iter().zip(&features).map(|(fit, story)| weigh(ramp(*fit, 0.0, FULL_FIT), interest.matches(story)));
+            let alone = own.iter().zip(&matches).map(|(fit, matches)| weigh(ramp(*fit, 0.0, FULL_FIT), matches[at]));
             let Some(neighbours) = &neighbours else { return alone.collect() };
             let averaged = neighbours.average(&own).into_iter().map(|fit| ramp(fit, 0.0, FULL_AVERAGED_FIT));
             let fit = |((averaged, alone), own): ((f32, f32), &f32)| {
@@ -109,26 +114,29 @@ impl Scorer {
             };
             averaged.zip(alone).zip(&own).map(fit).collect()
         };
-        let fits: Vec<Vec<f32>> = self.interests.iter().map(fits).collect();
+        let fits: Vec<Vec<f32>> = self.interests.iter().enumerate().map(fits).collect();
         let answers = self.query.iter().flat_map(|query| features.iter().map(|story| query.similarity(story)));
         let best_answer = answers.fold(0.0, f32::max);
-        let score = |(at, story)| self.score(story, &features[at], fits.iter().map(|fits| fits[at]), best_answer);
+        let score = |(at, story): (usize, &Story)| {
+            let fits = fits.iter().zip(&matches[at]).map(|(fits, matches)| (fits[at], *matches));
+            self.score(story, &features[at], fits, best_answer)
+        };
         stories.iter().enumerate().map(score).collect()
     }
 
-    /// `fits` has the story's fit with each interest, from 0 to 1.
+    /// `fits` has the story's fit with each interest, from 0 to 1, and whether it matches that interest.
     fn score(
         &self,
         story: &Story,
         features: &StoryFeatures,
-        fits: impl Iterator<Item = f32>,
+        fits: impl Iterator<Item = (f32, bool)>,
         best_answer: f32,
     ) -> Score {
         let mut fits: Vec<_> = fits.zip(&self.interests).collect();
-        fits.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let matched = fits.iter().filter(|(_, topic)| topic.matches(features));
+        fits.sort_by(|((a, _), _), ((b, _), _)| b.total_cmp(a));
+        let matched = fits.iter().filter(|((_, matches), _)| *matches);
         let mut topics: Vec<String> = matched.map(|(_, topic)| topic.name.clone()).collect();
-        let best = fits.first().map_or(0.0, |(fit, _)| *fit);
+        let best = fits.first().map_or(0.0, |((fit, _), _)| *fit);
         let interest = topics.first().or(fits.first().filter(|_| best > 0.4).map(|(_, topic)| &topic.name)).cloned();
 
         let mut reasons = Vec::from_iter(self.query.as_ref().map(|query| format!("found for \"{}\"", query.name)));

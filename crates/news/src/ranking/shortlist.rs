@@ -10,6 +10,7 @@ use copydesk_platform::text::first_words;
 use jiff::Timestamp;
 
 use super::diversity;
+use super::judge::Judge;
 use super::score::Scorer;
 
 const LONG_LIST: usize = 300;
@@ -44,7 +45,7 @@ fn best(headlines: Vec<Headline>, keep: usize, scorer: &Scorer, embedder: &Embed
     }
     let stories: Vec<Story> = headlines.iter().map(|headline| as_story(headline, scorer.now)).collect();
     let vectors = embedder.embed(&stories.iter().map(Story::lead).collect::<Vec<_>>());
-    let scores = scorer.judge(&stories, vectors.as_deref());
+    let scores = scorer.score_all(&stories, vectors.as_deref(), &Judge::default());
     let order = diversity::varied(&scores).take(keep);
     order.map(|(index, _)| headlines[index].clone()).collect()
 }

@@ -9,6 +9,8 @@
 
 /// Enough by itself. Between 0.25 and this, most stories were only on a neighbouring topic.
 pub const ABOUT: f32 = 0.3;
+/// Between these the embedding is often wrong, either way, so a language model is asked if there is one.
+pub const UNSURE: std::ops::Range<f32> = 0.22..0.45;
 /// Enough when the story uses the topic's words. Below it, they were used in another sense or in passing.
 pub const ABOUT_WITH_WORDS: f32 = 0.15;
 /// Enough for the topic and the story's nearest general subject together, when the topic names that subject. A broad
@@ -46,3 +48,5 @@ pub const SAME_EVENT: f32 = 0.465;
 pub const SAME_THREAD: f32 = 0.52;
 /// A development takes up the earlier headline. Two posts on one subject share its name, and little else of it.
 pub const HEADLINE_TAKEN_UP: f32 = 0.5;
+/// Below this, a language model is asked to confirm, if there is one.
+pub const SURELY_SAME: f32 = 0.7;

@@ -5,8 +5,9 @@ use copydesk_memory::{Embedder, Vector, cosine, stems};
 use copydesk_paper::Story;
 use copydesk_platform::text::first_words;
 
+use super::judge::{Judge, Question};
 use super::subjects::{Subjects, Words, differences, directions, words};
-use super::thresholds::{ABOUT, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, ON_SUBJECT};
+use super::thresholds::{ABOUT, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, ON_SUBJECT, UNSURE};
 
 const WORDS_READ: usize = 400;
 
@@ -72,6 +73,13 @@ impl Topic {
             Self { name: phrase.clone(), words, subjects, about, news: news.next() }
         };
         phrases.iter().map(topic).collect()
+    }
+
+    /// As `matches`, but the judge decides a borderline case.
+    pub fn is_topic_of(&self, story: &Story, features: &StoryFeatures, judge: &Judge) -> bool {
+        let (matches, near) = (self.matches(features), self.similarity(features));
+        let is_borderline = near < UNSURE.end && (matches || near > UNSURE.start);
+        is_borderline.then(|| judge.answer(Question::IsAbout(story, &self.name))).flatten().unwrap_or(matches)
     }
 
     pub fn matches(&self, story: &StoryFeatures) -> bool {

@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use copydesk_platform::text::one_line;
 use regex::Regex;
 
 use super::sentences;
@@ -71,6 +72,11 @@ pub fn filter(text: &str) -> Filtered {
         filtered.clean.extend([&line[kept_to..], "\n"]);
     }
     filtered
+}
+
+/// What the trace says of the sentences that were taken out.
+pub fn remark(injected: &str) -> String {
+    format!("The injection filter removed: {}", one_line(injected))
 }
 
 pub fn is_injection(sentence: &str) -> bool {

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow};
 
 use crate::files;
-use crate::secrets::{HIDDEN, SHORTEST_SECRET, Secrets, is_secret_variable};
+use crate::secrets::{SHORTEST_SECRET, Secrets, is_secret_variable};
 
 #[derive(Clone, Default)]
 pub struct Env(BTreeMap<String, String>);
@@ -78,7 +78,7 @@ impl Env {
 
     /// Blanks those values in `text`.
     pub fn redact(&self, text: &str) -> String {
-        self.secret_values().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+        self.secrets().hide_known(text).into()
     }
 }
 

@@ -167,6 +167,8 @@ fn dollars<'de, D: serde::Deserializer<'de>>(value: D) -> Result<f64, D::Error> 
 #[serde(rename_all = "lowercase")]
 pub enum ThemeName {
     Normal,
+    Dark,
+    Light,
     Contrast,
     Plain,
 }

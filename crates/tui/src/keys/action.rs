@@ -34,6 +34,17 @@ pub enum Action {
     Session,
     /// The tab of this shipped session, whatever has been switched on in it.
     SessionTab(&'static str),
+    NextTab(isize),
+    Fork,
+    /// Takes the model's place.
+    BeModel,
+    HandBack,
+    /// Gives a tool its next fault.
+    Fault,
+    Export,
+    RemoveStory,
+    MoveStory(isize),
+    AddStory,
     Compare,
     CompareAgain,
     Servers,

@@ -66,9 +66,14 @@ fn arguments(app: &App, name: &str) -> Vec<String> {
         }
         "/session" => return SessionConfig::shipped_names(app.shipped),
         "/context" => return techniques::NAMES.iter().map(|name| name.to_string()).collect(),
+        "/fault" => {
+            let tools = app.tab().servers.iter().flat_map(|server| &server.tools);
+            return tools.map(|tool| tool.spec.name.clone()).collect();
+        }
         "/teach" => return Lesson::shipped_names(app.shipped),
         "/style" => "brief detailed technical",
-        "/theme" => "normal contrast plain",
+        "/theme" => "normal dark light contrast plain",
+        "/filter" => "on off",
         "/wire" => "sample live",
         "/interests" => "add remove",
         "/pane" | "/zoom" => "chat trace context paper",

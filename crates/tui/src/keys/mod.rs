@@ -56,7 +56,12 @@ pub fn hints(app: &App) -> Vec<(String, &'static str)> {
 
 /// The groups of the help screen. Over the paper, its keys come first.
 pub fn help_groups(over_paper: bool) -> Vec<(&'static str, Table)> {
-    let mut groups = [&[("The prompt", panes::PROMPT)], COMMAND_GROUPS, &[("In a pane", panes::SCROLLING)]].concat();
+    let mut groups = [
+        &[("The prompt", panes::PROMPT)],
+        COMMAND_GROUPS,
+        &[("In a pane", panes::SCROLLING), ("In the Paper pane", panes::PAPER)],
+    ]
+    .concat();
     groups.insert(if over_paper { 0 } else { groups.len() }, ("Reading your paper", READER));
     groups
 }

@@ -38,12 +38,31 @@ pub const TRACE: Table = &[
     key(&[Right, Char('l')], Sideways(1), "fold"),
 ];
 
+pub const PAPER: Table = &[
+    key(&[Left, Char('h')], Sideways(-1), "story").help("Choose a story"),
+    key(&[Right, Char('l')], Sideways(1), "story"),
+    key(&[Char('x'), Delete], RemoveStory, "remove").help("Remove it"),
+    key(&[Char('K')], MoveStory(-1), "move").help("Move it up, or down"),
+    key(&[Char('J')], MoveStory(1), "move"),
+    key(&[Char('A')], AddStory, "add").help("Add one that was left out"),
+    hint(Open, "browser"),
+];
+
+const CONTEXT: Table = &[
+    key(&[Left, Char('h')], Sideways(-1), "block"),
+    key(&[Right, Char('l')], Sideways(1), "block"),
+    hint(Select, "type"),
+    hint(Inspect, "inspect"),
+];
+
 pub fn bindings(app: &App) -> Vec<Binding> {
     let player = &app.tab().player;
     let (pane, compare, inspect) = (hint(NextPane(1), "pane"), hint(Compare, "compare"), hint(Inspect, "inspect"));
-    let step = hint(Step, "step");
+    let (step, back, play) = (hint(Step, "step"), hint(Back, "back"), hint(Play, "play"));
     let playing: &[Binding] = match player.mode {
-        PlayMode::Paused => &[step, hint(Back, "back"), hint(Play, "play"), inspect, hint(Skip, "to the end"), HELP],
+        _ if app.tab().turn.is_some() => &[hint(BeModel, "your turn"), hint(Interrupt, "cancel")],
+        PlayMode::Paused if app.replaying => &[step, back, play, inspect, hint(Skip, "to the end"), HELP],
+        PlayMode::Paused => &[step, back, hint(Fork, "fork"), hint(BeModel, "be the model"), inspect, play, HELP],
         _ if app.tab().busy || player.is_behind() => {
             &[hint(Skip, "skip"), hint(Play, "pause"), step, hint(Interrupt, "cancel"), pane, HELP]
         }
@@ -59,8 +78,9 @@ pub fn bindings(app: &App) -> Vec<Binding> {
     let audit = app.trace().imported().map(|_| hint(Audit, "audit"));
     let own: &[Binding] = match app.focus {
         Pane::Trace => TRACE,
-        Pane::Paper => &[hint(Scroll(-1), "scroll"), hint(Scroll(1), "scroll"), hint(Open, "browser")],
-        Pane::Chat | Pane::Context => &[hint(Select, "type"), inspect],
+        Pane::Paper => PAPER,
+        Pane::Context => CONTEXT,
+        Pane::Chat => &[hint(Select, "type"), inspect],
     };
     let first = [pane, hint(Zoom, "zoom"), HELP];
     let last = [compare, hint(StartCommand, "command"), hint(Quit, "quit")];

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode::*;
 
 use super::action::Action::*;
-use super::binding::{Binding, CLEAR_LINE, SLASH, TEXT, Table, hint, key};
+use super::binding::{Binding, CLEAR_LINE, SLASH, TEXT, Table, ctrl, hint, key};
 use super::commands;
 use super::panes::{SCROLLING, SESSIONS};
 use crate::state::{OpenForm, Screen};
@@ -24,6 +24,7 @@ const COMPARISON: Table = &[
     key(&[Left, Char('h'), BackTab, PageUp], Sideways(-1), "pages"),
     key(&[Right, Char('l'), Tab, PageDown, Char(' ')], Sideways(1), "pages"),
     key(&[Char('r')], CompareAgain, "run again"),
+    key(&[Char('e')], Export, "export"),
 ];
 
 const SERVERS: Table = &[
@@ -31,6 +32,25 @@ const SERVERS: Table = &[
     hint(Scroll(1), "choose"),
     key(&[Char(' ')], Toggle, "on or off"),
     key(&[Enter], Select, "call by hand"),
+    key(&[Char('f')], Fault, "fault"),
+];
+
+const TURN: Table = &[
+    key(&[Up, Char('k')], Sideways(-1), "choose"),
+    key(&[Down, Char('j')], Sideways(1), "choose"),
+    key(&[Enter], Select, "fill in"),
+    key(&[Char('m')], HandBack, "hand back to the model"),
+    hint(Page(-1), "read"),
+    hint(Page(1), "read"),
+];
+
+const FORK_EDITOR: Table = &[
+    key(&[F(5)], Accept, "run the fork"),
+    ctrl(&[Char('s')], Accept),
+    key(&[Esc], Close, "cancel"),
+    Binding { hint: "delete the line", ..ctrl(&[Char('k')], Decline) },
+    CLEAR_LINE,
+    TEXT,
 ];
 
 const AUDIT: Table = &[
@@ -67,6 +87,8 @@ pub fn own_table(screen: &Screen) -> Table {
         Screen::Comparison { .. } => COMPARISON,
         Screen::Servers { .. } => SERVERS,
         Screen::Audit(_) => AUDIT,
+        Screen::Turn => TURN,
+        Screen::ForkEditor(_) => FORK_EDITOR,
         Screen::Help(_) | Screen::Panes | Screen::Reader | Screen::Lesson(_) => &[],
     }
 }
@@ -76,6 +98,8 @@ pub fn bindings(screen: &Screen) -> Vec<Binding> {
     let scroll = [hint(Scroll(-1), "scroll"), hint(Scroll(1), "scroll")];
     let own = match screen {
         Screen::Inspector(inspector) if inspector.typing => SEARCH.into(),
+        Screen::ForkEditor(_) => return FORK_EDITOR.into(),
+        Screen::Turn => [TURN, &back].concat(),
         Screen::Comparison { .. } => [&back, COMPARISON, SESSIONS, &scroll].concat(),
         _ => [&back, own_table(screen), &scroll].concat(),
     };

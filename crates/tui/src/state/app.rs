@@ -9,10 +9,11 @@ use copydesk_lesson::{FinishedRuns, Lesson, ModelKind, StepView};
 use copydesk_memory::EmbedState;
 use copydesk_platform::Shipped;
 use copydesk_session::SessionConfig;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use super::audit::AuditScreen;
 use super::effect::{Effect, LessonTask};
+use super::fork::ForkEditor;
 use super::form::{FormOwner, OpenForm};
 use super::inspector::Inspector;
 use super::lesson::{LessonMenu, Overlay, Playback, RunSource, StepState};
@@ -22,7 +23,7 @@ use super::reader::ReaderState;
 use super::scroll::Scroll;
 use super::status::Status;
 use super::tab::{NO_TAB, Pane, Tab, TabId};
-use super::theme::Theme;
+use super::theme::{Background, Theme};
 use crate::privacy::Redactor;
 
 /// The whole state of the terminal app.
@@ -31,6 +32,7 @@ pub struct App {
     pub shipped: Shipped,
     pub embedding: EmbedState,
     pub theme: Theme,
+    pub background: Background,
     /// How long a run takes to reveal.
     pub pace: Duration,
     /// A recording is being shown, so nothing can be run.
@@ -61,6 +63,8 @@ pub struct App {
     pub mouse: bool,
     /// Where each pane was last drawn.
     pub areas: Vec<(Pane, Rect)>,
+    /// Where each cell of the meter's map was last drawn, and its block.
+    pub map_cells: Vec<(Position, usize)>,
 
     /// What the current update has asked for so far.
     pub(crate) effects: Vec<Effect>,
@@ -82,6 +86,9 @@ pub enum Screen {
         scroll: Scroll,
     },
     Audit(Box<AuditScreen>),
+    /// The user is in the model's place. The tab holds the state.
+    Turn,
+    ForkEditor(Box<ForkEditor>),
     Help(Scroll),
     Lesson(LessonScreen),
 }
@@ -99,6 +106,8 @@ pub struct Comparison {
     pub is_stale: bool,
     /// The user's own task. With none, each session makes a paper.
     pub job: Option<Job>,
+    /// The runs are an original and its fork, and the first page has them side by side.
+    pub is_fork: bool,
 }
 
 impl Comparison {
@@ -175,7 +184,8 @@ impl App {
             _ if matches!(self.screen, Screen::Lesson(_)) => false,
             FormOwner::Server(NO_TAB, _) => true,
             FormOwner::Server(tab, span) => tab == self.tab().id && self.trace().node(span).is_some(),
-            FormOwner::Manual { .. } | FormOwner::Race(_) => true,
+            FormOwner::Reply(tab, _) => tab == self.tab().id,
+            FormOwner::Manual { .. } | FormOwner::Race(_) | FormOwner::Fork(_) => true,
         })
     }
 

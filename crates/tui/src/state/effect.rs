@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use copydesk_context::{ElicitationResult, Job, Log, SpanId};
+use copydesk_context::{ElicitationResult, Job, Log, Message, SpanId};
 use copydesk_lesson::{Lesson, RunSpec};
 use copydesk_paper::{Article, Edition, Preference};
-use copydesk_session::{DisabledTools, SessionConfig, UserCommand};
+use copydesk_session::{DisabledTools, Fork, SessionConfig, UserCommand};
 use url::Url;
 
 use super::lesson::RunSource;
@@ -30,6 +30,16 @@ pub enum Effect {
 /// Work that runs in the background, and whose result comes back as an `Input`.
 pub enum Task {
     Run(RunRequest),
+    /// Goes on with a fork, in the tab whose log holds its first events.
+    Fork(TabId, Log, Box<Fork>),
+    /// The user's reply in the model's place. With none, they hand back.
+    Reply(TabId, Option<Message>),
+    /// Saves these runs as a handout.
+    Export {
+        runs: Vec<(String, Log)>,
+        job: Option<Job>,
+        is_fork: bool,
+    },
     Cancel(TabId),
     /// The user's answer to an elicitation.
     Answer(TabId, SpanId, ElicitationResult),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use std::sync::Arc;
 
-use copydesk_context::{Elicitation, ElicitationResult, Field, FieldKind, SpanId};
+use copydesk_context::{Elicitation, ElicitationResult, Field, FieldKind, ForkPoint, SpanId};
 use copydesk_session::SessionConfig;
 use serde_json::{Map, Value, json};
 
@@ -37,6 +37,9 @@ pub enum FormOwner {
     },
     /// The user, about to race these sessions on a task.
     Race(Vec<Arc<SessionConfig>>),
+    /// The user in the model's place, about to call this tool or else to answer.
+    Reply(TabId, Option<String>),
+    Fork(Box<ForkPoint>),
 }
 
 /// One field, and its value so far.

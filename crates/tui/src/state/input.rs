@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use copydesk_context::{Elicitation, Log, SpanId};
+use copydesk_context::{Elicitation, Log, Request, SpanId};
 use copydesk_lesson::{Lesson, LessonProgress, ModelKind};
 use copydesk_mcp::ServerStatus;
 use copydesk_memory::EmbedState;
@@ -25,6 +25,10 @@ pub enum Input {
     Idle(TabId, Vec<ServerStatus>),
     /// A server asks the user a question (MCP elicitation).
     Elicited(TabId, SpanId, Elicitation),
+    /// A run waits for the user to reply to this request, in the model's place.
+    YourTurn(TabId, Box<Request>),
+    /// A command has switched something in a tab's session.
+    Reconfigured(TabId, Arc<SessionConfig>),
     Embedding(EmbedState),
     /// The wire, the mode or the models have changed.
     StatusChanged(Status),
@@ -40,6 +44,8 @@ pub enum Input {
     Compared(Result<(), String>),
     /// The file that `replay --follow` shows has changed: its run as it now stands, or why it can't be read.
     Followed(Result<Log, String>),
+    /// A handout was saved here.
+    Exported(std::path::PathBuf),
     /// A message for the chat.
     Notice(String),
     Reader(ReaderMsg),

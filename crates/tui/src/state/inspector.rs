@@ -22,6 +22,8 @@ pub struct Inspector {
     pub wrapped_to: Option<usize>,
     /// The next drawing moves the cursor on to a match.
     pub seeking: bool,
+    /// The next drawing puts this section at the top.
+    pub start_at: Option<usize>,
 }
 
 /// A heading, or one wrapped row of an unfolded section.
@@ -47,6 +49,12 @@ impl Inspector {
 
     pub fn move_by(&mut self, rows: isize) {
         self.cursor = self.cursor.saturating_add_signed(rows).min(self.rows.len().saturating_sub(1));
+    }
+
+    /// Moves the view, and takes the cursor along.
+    pub fn scroll_by(&mut self, rows: isize) {
+        self.scroll.by(rows);
+        self.cursor = self.scroll.window(self.rows.len(), self.scroll.height).start;
     }
 
     pub fn toggle(&mut self) {

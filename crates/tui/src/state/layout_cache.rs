@@ -18,8 +18,10 @@ pub struct ChatRows {
 /// The paper as last laid out, and what it was laid out from.
 #[derive(Default)]
 pub struct PaperRows {
-    pub made_from: Option<(Artifact, u16, Theme)>,
+    pub made_from: Option<(Artifact, u16, Theme, Option<String>)>,
     pub remark: String,
+    /// Each story's content ID and rows.
+    pub stories: Vec<(String, Range<usize>)>,
     pub lines: Vec<Line<'static>>,
 }
 

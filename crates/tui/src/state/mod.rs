@@ -3,6 +3,7 @@
 mod app;
 mod audit;
 mod effect;
+mod fork;
 mod form;
 mod input;
 mod inspector;
@@ -17,10 +18,12 @@ mod status;
 mod tab;
 mod theme;
 mod trace_rows;
+mod turn;
 
 pub use app::{App, COMPARISON_PAGES, Comparison, LessonScreen, LessonState, Privacy, Screen};
 pub use audit::{AuditScreen, AuditView};
 pub use effect::{Effect, LessonTask, ReaderTask, RunRequest, Task};
+pub use fork::{Editable, ForkEditor, ForkOf};
 pub use form::{BUTTONS, FormField, FormOwner, OpenForm};
 pub use input::{FrontPage, Input, LessonMsg, ReaderMsg};
 pub use inspector::{Inspector, InspectorRow};
@@ -33,5 +36,6 @@ pub use reader_page::{PageContent, PageItem, ReaderPage, SourceItem};
 pub use scroll::{Scroll, turned};
 pub use status::Status;
 pub use tab::{NO_TAB, PANES, Pane, Tab, TabId, TabView, TraceRow};
-pub use theme::Theme;
+pub use theme::{Background, Theme};
 pub use trace_rows::{is_open, is_sample, trace_rows};
+pub use turn::Turn;

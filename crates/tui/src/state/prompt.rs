@@ -58,6 +58,14 @@ impl Prompt {
         self.recalled = None;
     }
 
+    /// Deletes the whole line that the cursor is on, and its line break.
+    pub fn delete_line(&mut self) {
+        let (row, mut lines) = (self.area.cursor().0, self.area.lines().to_vec());
+        lines.remove(row);
+        self.set(&lines.join("\n"));
+        self.area.move_cursor(CursorMove::Jump(row as u16, 0));
+    }
+
     /// Empties the line into the history.
     pub fn take(&mut self) -> String {
         let text = self.text().trim().to_owned();

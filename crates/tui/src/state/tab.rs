@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use copydesk_context::Log;
+use copydesk_context::{Log, MappedBlock};
 use copydesk_mcp::ServerStatus;
 use copydesk_session::{DisabledTools, SessionConfig};
 
 use super::audit::AuditView;
+use super::fork::ForkOf;
 use super::layout_cache::{ChatRows, PaperRows};
 use super::player::{PlayMode, Player};
 use super::scroll::Scroll;
+use super::turn::Turn;
 
 pub type TabId = usize;
 
@@ -26,6 +28,9 @@ pub struct Tab {
     pub servers: Vec<ServerStatus>,
     pub disabled_tools: DisabledTools,
     pub view: TabView,
+    /// Set while the run waits for the user to reply in the model's place.
+    pub turn: Option<Turn>,
+    pub fork_of: Option<ForkOf>,
 }
 
 /// Where the user is looking in a tab: scroll positions, the cursor and folds.
@@ -37,7 +42,11 @@ pub struct TabView {
     pub selected: Option<TraceRow>,
     /// Rows that are not folded the way that they start.
     pub toggled: HashSet<TraceRow>,
+    /// The block of the context that was chosen in the meter.
+    pub block: Option<usize>,
     pub paper: Scroll,
+    /// The content ID of the story that is chosen in the paper.
+    pub story: Option<String>,
     pub paper_rows: PaperRows,
     pub audit: AuditView,
 }
@@ -62,10 +71,18 @@ pub enum TraceRow {
 }
 
 impl Tab {
+    /// The block of the context that goes with the selected row of the trace.
+    pub fn selected_block(&self, map: &[MappedBlock]) -> Option<usize> {
+        let Some(TraceRow::Node(node)) = self.view.selected else { return None };
+        let chosen = self.view.block.filter(|at| map.get(*at).is_some_and(|block| block.node == node));
+        chosen.or_else(|| map.iter().rposition(|block| block.node == node))
+    }
+
     /// Replaces the conversation.
     pub fn show(&mut self, log: Log) {
         self.player = Player::new(log, PlayMode::Live);
         self.view = TabView::default();
+        self.fork_of = None;
     }
 }
 
@@ -77,7 +94,9 @@ impl Default for TabView {
             trace: Scroll::default(),
             selected: None,
             toggled: HashSet::new(),
+            block: None,
             paper: Scroll::default(),
+            story: None,
             paper_rows: PaperRows::default(),
             audit: AuditView::default(),
         }

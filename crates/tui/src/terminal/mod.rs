@@ -1,9 +1,11 @@
 //! Owns the terminal, and restores it on return, error, panic, Ctrl+Z, SIGTERM and SIGHUP alike.
 
+mod background;
 mod clipboard;
 mod job_control;
 mod reader;
 
+pub use background::background;
 pub use clipboard::Clipboard;
 
 use std::io::{IsTerminal, stdin, stdout};

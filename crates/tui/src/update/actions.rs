@@ -5,7 +5,7 @@ use std::sync::Arc;
 use copydesk_context::{Log, MAIN_AGENT};
 use copydesk_session::{SessionConfig, UserCommand};
 
-use crate::state::{App, Effect, PlayMode, RunRequest, Screen, Scroll, Task};
+use crate::state::{App, Effect, PlayMode, RunRequest, Screen, Scroll, Task, turned};
 
 impl App {
     /// Switches to this session's tab, opening one if need be. An edited session config takes effect from the next run.
@@ -20,6 +20,11 @@ impl App {
             self.tabs.push(tab);
         }
         self.tab_mut().session_config = session_config;
+        self.screen = Screen::Panes;
+    }
+
+    pub(super) fn next_tab(&mut self, by: isize) {
+        self.current = turned(self.current, by, self.tabs.len());
         self.screen = Screen::Panes;
     }
 

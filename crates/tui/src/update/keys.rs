@@ -35,7 +35,9 @@ impl App {
             (FormOwner::Race(sessions), ElicitationResult::Accept { content }) => {
                 commands::compare_job::start(self, sessions, &content)
             }
-            (FormOwner::Manual { .. } | FormOwner::Race(_), _) => {}
+            (FormOwner::Reply(_, tool), ElicitationResult::Accept { content }) => self.reply_with(tool, content),
+            (FormOwner::Fork(point), ElicitationResult::Accept { content }) => self.fork_as_asked(*point, &content),
+            (_, ElicitationResult::Decline | ElicitationResult::Cancel) => {}
         }
     }
 

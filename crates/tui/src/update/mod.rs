@@ -4,6 +4,7 @@ mod actions;
 mod audit;
 mod commands;
 mod follow;
+mod fork;
 mod form;
 mod keys;
 mod lesson;
@@ -11,12 +12,13 @@ mod privacy;
 mod reader;
 mod screens;
 mod startup;
+mod turn;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use copydesk_context::{Job, Log};
+use copydesk_context::{Job, Log, MAIN_AGENT};
 use copydesk_memory::EmbedState;
 use copydesk_platform::text::one_line;
 use copydesk_session::SessionConfig;
@@ -40,13 +42,23 @@ impl App {
             Input::Terminal(_) | Input::Redraw | Input::ReaderChanged => {}
             Input::Idle(id, servers) => {
                 self.privacy.current = false;
-                self.forms.retain(|form| !matches!(form.owner, FormOwner::Server(tab, _) if tab == id));
+                self.forms.retain(
+                    |form| !matches!(form.owner, FormOwner::Server(tab, _) | FormOwner::Reply(tab, _) if tab == id),
+                );
+                if self.tab().id == id && matches!(self.screen, Screen::Turn) {
+                    self.screen = Screen::Panes;
+                }
                 if let Some(tab) = self.tabs.iter_mut().chain(&mut self.other_mode_tabs).find(|tab| tab.id == id) {
-                    tab.busy = false;
+                    (tab.busy, tab.turn) = (false, None);
                     tab.servers = servers;
                 }
             }
             Input::Elicited(tab, span, form) => self.forms.push(OpenForm::new(&form, FormOwner::Server(tab, span))),
+            Input::YourTurn(tab, request) => self.begin_turn(tab, *request),
+            Input::Reconfigured(id, session_config) => {
+                let tabs = self.tabs.iter_mut().chain(&mut self.other_mode_tabs);
+                tabs.filter(|tab| tab.id == id).for_each(|tab| tab.session_config = session_config.clone());
+            }
             Input::Embedding(state) => self.embedding = state,
             Input::StatusChanged(status) => self.apply_status(status),
             Input::SessionLoaded(session_config) => self.show_session(session_config),
@@ -62,6 +74,10 @@ impl App {
             Input::Compared(outcome) => self.compared(outcome),
             Input::Followed(Ok(log)) => self.follow(log),
             Input::Followed(Err(error)) => self.notify(error),
+            Input::Exported(file) => {
+                self.notify(format!("Saved as {}", file.display()));
+                self.tab().player.log.span(MAIN_AGENT).say(format!("The handout is `{}`.", file.display()));
+            }
             Input::Notice(text) => self.post_notice(&text),
             Input::Reader(message) => self.receive_reader_msg(message),
             Input::Lesson(message) => self.receive_lesson_msg(message),
@@ -100,6 +116,7 @@ impl App {
         match (self.form_index(), &mut self.screen) {
             (Some(index), _) => self.forms[index].paste(text),
             (None, Screen::Inspector(inspector)) if inspector.typing => inspector.query += &one_line(text),
+            (None, Screen::ForkEditor(editor)) => editor.text.paste(text),
             (None, Screen::Reader) => {
                 self.typing = true;
                 self.prompt.paste(text);
@@ -118,7 +135,11 @@ impl App {
         match mouse.kind {
             MouseEventKind::ScrollDown => self.scroll(under.unwrap_or(self.focus), 2),
             MouseEventKind::ScrollUp => self.scroll(under.unwrap_or(self.focus), -2),
-            MouseEventKind::Down(_) => under.into_iter().for_each(|pane| self.focus_on(pane)),
+            MouseEventKind::Down(_) => {
+                under.into_iter().for_each(|pane| self.focus_on(pane));
+                let cell = self.map_cells.iter().find(|(at, _)| (at.x, at.y) == (mouse.column, mouse.row));
+                cell.map(|(_, block)| *block).into_iter().for_each(|block| self.select_block(block));
+            }
             _ => {}
         }
     }
@@ -183,7 +204,7 @@ impl App {
         comparison.working = None;
         comparison.failure = outcome.err();
         // Its runs were made on scratch stores, so a tab on the reader's own could not go on from them.
-        if comparison.is_stale || self.status.policy.uses_own_stores {
+        if comparison.is_stale || comparison.is_fork || self.status.policy.uses_own_stores {
             return;
         }
         for (session_config, player) in &comparison.runs {

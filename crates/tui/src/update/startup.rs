@@ -8,10 +8,10 @@ use copydesk_backend::Policy;
 use copydesk_context::{Log, TraceState};
 use copydesk_memory::EmbedState;
 use copydesk_platform::{Config, ThemeName};
-use copydesk_session::{DisabledTools, SessionConfig};
+use copydesk_session::SessionConfig;
 
 use crate::state::{
-    App, Pane, PlayMode, Player, Privacy, Prompt, ReaderState, ReaderTask, Screen, Status, Tab, TabView, Theme,
+    App, Background, Pane, PlayMode, Player, Privacy, Prompt, ReaderState, ReaderTask, Screen, Status, Tab, Theme,
 };
 
 impl App {
@@ -54,12 +54,12 @@ impl App {
     }
 
     fn bare(status: Status, config: &Config) -> Self {
-        let name = if config.env.get("NO_COLOR").is_some() { ThemeName::Plain } else { config.settings.theme };
         Self {
             status,
             shipped: config.shipped,
             embedding: EmbedState::Ready,
-            theme: Theme::named(name),
+            theme: Theme::named(theme_name(config), Background::Unknown),
+            background: Background::Unknown,
             pace: Duration::from_secs(config.settings.pace_seconds.into()),
             replaying: false,
             recording_has_paper: false,
@@ -79,9 +79,14 @@ impl App {
             toast: None,
             mouse: true,
             areas: Vec::new(),
+            map_cells: Vec::new(),
             effects: Vec::new(),
             last_tab: 0,
         }
+    }
+
+    pub fn set_background(&mut self, background: Background, config: &Config) {
+        (self.background, self.theme) = (background, Theme::named(theme_name(config), background));
     }
 
     pub(super) fn fresh_tabs(&mut self) -> Result<Vec<Tab>> {
@@ -90,9 +95,11 @@ impl App {
 
     pub(super) fn tab_for(&mut self, session_config: Arc<SessionConfig>) -> Tab {
         self.last_tab += 1;
-        let player = Player::default();
-        let disabled_tools = DisabledTools::default();
-        let view = TabView::default();
-        Tab { id: self.last_tab, session_config, player, busy: false, servers: Vec::new(), disabled_tools, view }
+        let (player, servers, disabled_tools, view, turn, fork_of) = Default::default();
+        Tab { id: self.last_tab, session_config, player, busy: false, servers, disabled_tools, view, turn, fork_of }
     }
+}
+
+fn theme_name(config: &Config) -> ThemeName {
+    if config.env.get("NO_COLOR").is_some() { ThemeName::Plain } else { config.settings.theme }
 }

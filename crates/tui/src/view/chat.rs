@@ -1,8 +1,6 @@
 //! The chat pane. Each message is wrapped once for a width, and again only if it changes.
 
 use copydesk_context::{ChatLine, Speaker};
-use copydesk_llm::ModelChoice;
-use copydesk_memory::EmbedState;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -10,6 +8,7 @@ use ratatui::text::Line;
 
 use super::border::Border;
 use super::text::{markdown, wrapped};
+use super::welcome;
 use super::wrap::Lines;
 use crate::state::{App, Theme};
 
@@ -17,7 +16,13 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
     let inner = border.inner(area);
     let theme = app.theme;
     if app.trace().chat.is_empty() {
-        return border.draw(frame, area, ("Chat", ""), "", markdown(&welcome(app), &theme, inner.width.into()));
+        return border.draw(
+            frame,
+            area,
+            ("Chat", ""),
+            "",
+            markdown(&welcome::invitation(app), &theme, inner.width.into()),
+        );
     }
     let tab = app.tab_mut();
     let cache = &mut tab.view.chat_rows;
@@ -51,24 +56,4 @@ pub(super) fn rows(line: &ChatLine, theme: &Theme, width: usize) -> Lines {
             wrapped(&format!("✗ {}", line.text), Style { add_modifier: Default::default(), ..theme.bad }, width)
         }
     }
-}
-
-fn welcome(app: &App) -> String {
-    let session_config = &app.tab().session_config;
-    let mut text = format!("**{}.** {}\n\n", session_config.label(), session_config.idea);
-    text += match (&session_config.welcome, &session_config.brief) {
-        (Some(welcome), _) => welcome,
-        (None, Some(_)) => "Type `/brief` and watch its context fill. Then press F1, F2 or F3, and run it again.",
-        (None, None) => "Type a message.",
-    };
-    if app.status.model == app.status.fallback.shown()
-        && let Some(ModelChoice { name, key_variable: Some(variable), .. }) =
-            app.status.choices.iter().find(|it| it.has_key && it.key_variable.is_some())
-    {
-        text += &format!("\n\n{variable} is set. `/model {name}` would use it.");
-    }
-    if let EmbedState::Unavailable(why) = &app.embedding {
-        text += &format!("\n\nRanking by keywords alone: {why}");
-    }
-    text
 }

@@ -11,6 +11,7 @@ use ratatui::text::{Line, Span};
 
 use super::border::Border;
 use super::columns::{Group, columns};
+use super::fork::beside_original;
 use super::gauge::{Segment, bar, by_cache, by_caller, by_kind, legend, requests_by_cache, requests_by_kind};
 use super::text::{clipped, padded, wrapped};
 use super::wrap::{Lines, RULE, across, cells, indent, side_by_side};
@@ -32,6 +33,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 
     let mut lines = pages.text(&comparison.failure, app.theme.bad);
     lines.extend(match page {
+        0 if comparison.is_fork => beside_original(&race, pages.theme, pages.width),
         0 => pages.totals(),
         1 => pages.growth(),
         2 => pages.cache(),
@@ -43,6 +45,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let names = names.into_iter().enumerate().map(name).collect::<Vec<_>>().join(" ");
     let title = match &comparison.working {
         Some(word) => format!("Comparing: {word}…"),
+        None if comparison.is_fork => "A run and its fork".into(),
         None if comparison.is_stale => "Out of date: r runs it again".into(),
         None if race.job.is_some() => "One task; r asks for another".into(),
         None => "One job, the same stories".into(),

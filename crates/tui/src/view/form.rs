@@ -11,6 +11,8 @@ use super::text::{clipped, wrapped};
 use super::wrap::{Lines, wrap};
 use crate::state::{BUTTONS, FormField, FormOwner, OpenForm, Scroll, Theme};
 
+const LONG_LIST: usize = 6;
+
 pub fn draw(frame: &mut Frame, screen: Rect, form: &mut OpenForm, theme: &Theme) {
     let border = Border { theme: *theme, focused: true };
     let wide = screen.centered_horizontally(Constraint::Max(70));
@@ -45,6 +47,8 @@ pub fn draw(frame: &mut Frame, screen: Rect, form: &mut OpenForm, theme: &Theme)
     let mut lines = message[form.scroll.window(message.len(), message_rows)].to_vec();
     let mut scroll = Scroll::default();
     scroll.reveal(active.end.saturating_sub(1), room - message_rows);
+    let cursor = active.clone().find(|row| fields[*row].spans.iter().any(|span| span.style == theme.selected));
+    cursor.into_iter().for_each(|row| scroll.reveal(row.saturating_sub(1), room - message_rows));
     let window = scroll.window(fields.len(), room - message_rows);
     let typing_row = (lines.len() + active.end)
         .checked_sub(window.start + 1)
@@ -55,6 +59,8 @@ pub fn draw(frame: &mut Frame, screen: Rect, form: &mut OpenForm, theme: &Theme)
     let title = match form.owner {
         FormOwner::Manual { .. } => "Call by hand",
         FormOwner::Race(_) => "Race your sessions",
+        FormOwner::Reply(..) => "Your reply",
+        FormOwner::Fork(_) => "Fork the run",
         FormOwner::Server(..) => "A question for you",
     };
     let more = if form.scroll.more().is_empty() { scroll.more() } else { " PgUp PgDn: more " };
@@ -93,6 +99,10 @@ fn field(entry: &FormField, active: bool, width: usize, theme: &Theme) -> Lines 
             Span::raw("\u{a0} "),
         ]
     };
-    lines.extend(wrap(&entry.options.iter().enumerate().flat_map(option).collect::<Vec<_>>(), width));
+    // A long list shows only what is ticked, until the cursor comes to it.
+    let is_folded = !active && entry.options.len() > LONG_LIST;
+    let shown = entry.options.iter().enumerate().filter(|(_, option)| !is_folded || option.2);
+    lines.extend(wrap(&shown.flat_map(option).collect::<Vec<_>>(), width));
+    lines.extend((lines.len() == 1).then(|| Line::styled(format!("none of {}", entry.options.len()), theme.faint)));
     lines
 }

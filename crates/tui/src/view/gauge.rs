@@ -1,4 +1,4 @@
-//! Horizontal bars and their legends. Each kind has its own glyph as well as its own colour.
+//! Horizontal bars and their legends. Each kind has its own colour or, where there is none, its own pattern.
 
 use copydesk_context::{TokenBreakdown, UsageTotals};
 use ratatui::style::Style;
@@ -6,6 +6,9 @@ use ratatui::text::{Line, Span};
 
 use super::wrap::{Lines, cells};
 use crate::state::Theme;
+
+const SOLID: &str = "█";
+pub const SQUARE: &str = "■";
 
 /// One stretch of a stacked bar.
 pub struct Segment {
@@ -15,25 +18,33 @@ pub struct Segment {
     pub style: Style,
 }
 
+impl Segment {
+    fn new(name: &'static str, tokens: u32, pattern: &'static str, kind: usize, theme: &Theme) -> Self {
+        Self { name, tokens, glyph: if theme.has_patterns { pattern } else { SOLID }, style: theme.parts[kind] }
+    }
+
+    /// In colour, `solid` stands in for its glyph: one that stops short of the cell's edges keeps neighbours apart.
+    pub fn drawn_as(&self, solid: &'static str) -> &'static str {
+        if self.style.fg.is_some() { solid } else { self.glyph }
+    }
+}
+
 pub fn by_kind(parts: TokenBreakdown, theme: &Theme) -> Vec<Segment> {
-    let glyphs = ["▚", "░", "▓", "▒", "█"];
-    parts
-        .named()
-        .into_iter()
-        .enumerate()
-        .map(|(at, (name, tokens))| Segment { name, tokens, glyph: glyphs[at], style: theme.parts[at] })
-        .collect()
+    let segment = |(at, (name, tokens))| Segment::new(name, tokens, ["▚", "░", "▓", "▒", SOLID][at], at, theme);
+    parts.named().into_iter().enumerate().map(segment).collect()
 }
 
 pub fn by_caller(totals: &UsageTotals, theme: &Theme) -> Vec<Segment> {
-    let callers =
-        [("agent", totals.agent, "█", 3), ("sampling", totals.sampling, "▒", 2), ("sub-agents", totals.review, "░", 1)];
-    callers.map(|(name, total, glyph, at)| Segment { name, tokens: total.input, glyph, style: theme.parts[at] }).into()
+    let callers = [
+        ("agent", totals.agent, SOLID, 3),
+        ("sampling", totals.sampling, "▒", 0),
+        ("sub-agents", totals.review, "░", 1),
+    ];
+    callers.map(|(name, total, pattern, kind)| Segment::new(name, total.input, pattern, kind, theme)).into()
 }
 
 pub fn by_cache(cached: u32, fresh: u32, theme: &Theme) -> Vec<Segment> {
-    let parts = [("cached", cached, "░", 1), ("fresh", fresh, "█", 4)];
-    parts.map(|(name, tokens, glyph, at)| Segment { name, tokens, glyph, style: theme.parts[at] }).into()
+    vec![Segment::new("cached", cached, "░", 1, theme), Segment::new("fresh", fresh, SOLID, 4, theme)]
 }
 
 pub fn requests_by_kind(totals: &UsageTotals, theme: &Theme) -> Vec<Vec<Segment>> {
@@ -56,7 +67,7 @@ pub fn bar(segments: &[Segment], scale: u32, width: usize) -> Vec<Span<'static>>
     let span = |segment: &Segment| {
         seen += segment.tokens;
         let end = (f64::from(seen) / f64::from(total.max(1)) * length).round() as usize;
-        Span::styled(segment.glyph.repeat(end - std::mem::replace(&mut drawn, end)), segment.style)
+        Span::styled(segment.drawn_as("▆").repeat(end - std::mem::replace(&mut drawn, end)), segment.style)
     };
     segments.iter().map(span).collect()
 }
@@ -71,10 +82,9 @@ pub fn legend(segments: &[Segment], width: usize, figure: impl Fn(&Segment) -> O
             Some(line) if line.width() + 2 + cells(&words) <= width => line.push_span(" "),
             _ => lines.push(Line::default()),
         }
-        lines
-            .last_mut()
-            .into_iter()
-            .for_each(|line| line.extend([Span::styled(segment.glyph, segment.style), Span::raw(words.clone())]));
+        lines.last_mut().into_iter().for_each(|line| {
+            line.extend([Span::styled(segment.drawn_as(SQUARE), segment.style), Span::raw(words.clone())])
+        });
     }
     lines
 }

@@ -13,8 +13,13 @@ use crate::state::{App, Inspector, InspectorRow, Screen, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let border = Border::of_screen(app);
-    let theme = &app.theme;
-    let Screen::Inspector(inspector) = &mut app.screen else { return };
+    if let Screen::Inspector(inspector) = &mut app.screen {
+        draw_in(frame, area, border, inspector);
+    }
+}
+
+pub fn draw_in(frame: &mut Frame, area: Rect, border: Border, inspector: &mut Inspector) {
+    let theme = &border.theme;
     let inner = border.inner(area);
     let width = usize::from(inner.width);
     if inspector.wrapped_to.replace(width) != Some(width) {
@@ -24,6 +29,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         let count = inspector.rows.len();
         let next = (1..=count).map(|ahead| (inspector.cursor + ahead) % count).find(|at| inspector.rows[*at].matches);
         inspector.cursor = next.unwrap_or(inspector.cursor);
+    }
+    if let Some(section) = inspector.start_at.take() {
+        inspector.cursor = inspector.rows.iter().position(|row| row.section == section).unwrap_or(0);
+        inspector.scroll.put_at_top(inspector.cursor);
     }
     inspector.move_by(0);
 

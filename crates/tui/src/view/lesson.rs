@@ -55,8 +55,12 @@ fn draw_lesson(frame: &mut Frame, area: Rect, state: &mut LessonState, theme: &T
     let rule = Span::raw("─".repeat(usize::from(margin) - 1));
     let mut block = Block::new().borders(Borders::TOP).border_style(theme.border).padding(Padding::left(margin));
     block = block.title(Line::from_iter([rule, Span::styled(format!(" {title} "), theme.selected.not_dim())]));
-    if state.page().is_some_and(|page| page.lacks_model) {
-        block = block.title(Line::styled(" needs a model ", theme.warn.not_dim()).right_aligned());
+    let recorded = state
+        .page()
+        .and_then(|page| page.recorded_by.as_ref())
+        .map(|model| format!(" recorded: {} ", clipped(model, 40)));
+    if let Some(remark) = recorded.or(state.page().filter(|page| page.lacks_model).map(|_| " needs a model ".into())) {
+        block = block.title(Line::styled(remark, theme.warn.not_dim()).right_aligned());
     }
     frame.render_widget(Paragraph::new(lines).block(block), band);
 }

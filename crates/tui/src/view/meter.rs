@@ -1,160 +1,223 @@
-//! The context meter: every session's bar on one scale, then what this one's context and total are made of.
+//! The context meter: a map of this session's context, its kinds, what the run has cost, and the other sessions' bars.
 
-use copydesk_context::{Caller, ModelCall, TraceState, change};
+use copydesk_context::{Caller, MappedBlock, ModelCall, NodeKind, TraceState, UsageTotals, change};
+use copydesk_paper::DRAFT_ID_ARGUMENT;
 use copydesk_platform::text::thousands;
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::border::Border;
 use super::columns::{Group, columns};
-use super::gauge::{bar, by_kind, legend, progress, requests_by_kind};
+use super::context_map;
+use super::gauge::{SQUARE, Segment, bar, by_kind, requests_by_kind};
 use super::text::{clipped, padded, wrapped};
-use super::wrap::{Lines, cells};
-use crate::state::{App, Tab};
+use super::wrap::{Lines, cells, side_by_side};
+use crate::state::{App, Tab, Theme};
 
-/// The scale is at least this, so that a bar is seen to fill as a first run grows.
-const MIN_SCALE: u32 = 25_000;
+/// The map stands for this many tokens, doubled as often as the run needs.
+const SMALLEST_MAP: u32 = 4_000;
+/// The narrowest that a kind and its tokens can be set.
+const KIND_CELLS: usize = 14;
+/// From this width the kinds and the figures stand side by side.
+const WIDE: usize = 50;
+const CHART_ROWS: usize = 8;
 
-pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &App) {
+pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
     let inner = border.inner(area);
-    let totals = &app.trace().totals;
-    let width = usize::from(inner.width);
-    let roomy = inner.height >= 16;
-    let gap = || roomy.then(Line::default);
+    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let (trace, theme) = (app.trace(), &app.theme);
+    let totals = &trace.totals;
+    let blocks = trace.context_map();
+    let selected = app.tab().selected_block(&blocks);
+    let scale = map_scale(totals, &blocks);
 
-    let mut lines = bars(app, width);
-    if totals.context.total() == 0 {
-        lines.extend(gap());
-        lines.extend(wrapped("The tokens that the agent's model must read on each request.", app.theme.faint, width));
-    } else {
-        lines.extend(gap());
-        lines.extend(legend(&by_kind(totals.context, &app.theme), width, |part| {
-            match (app.trace().imported().is_some_and(|file| file.lacks(part.name)), part.tokens) {
-                (true, 0) => Some("unknown".into()),
-                (true, tokens) => Some(format!("unknown, ~{}", thousands(tokens))),
-                (false, tokens) => (tokens > 0).then(|| thousands(tokens)),
-            }
-        }));
-        lines.extend(gap());
-        lines.extend(total_lines(app.trace(), width).iter().map(|text| Line::raw(clipped(text, width))));
+    let gap = vec![Line::default(); usize::from(height >= 16)];
+    let bars = bars(app, width);
+    let room = height.saturating_sub(bars.len() + 2 * gap.len());
+    let mut details = Vec::from_iter(selected.map(|at| block_line(trace, &blocks[at], width, theme)));
+    details.extend(match blocks.is_empty() {
+        true => wrapped("This fills with the tokens that the model must read on each request.", theme.faint, width),
+        false => kinds_and_figures(trace, width, room, theme),
+    });
+    let map_rows = room.saturating_sub(details.len()).clamp(2.min(room), (height / 4).max(3));
+    details.truncate(room.saturating_sub(map_rows));
+    let map = context_map::cells(&blocks, scale, map_rows * width);
+    let mut lines =
+        [context_map::lines(&map, &blocks, selected, width, theme), gap.clone(), details, gap, bars].concat();
+    if height >= lines.len() + CHART_ROWS {
+        lines.push(Line::default());
+        lines.extend(columns(&groups(app), width, height - lines.len(), theme));
     }
-    let tabs = app.tabs.iter().enumerate().filter(|(index, _)| app.has_paper() || *index == app.current);
-    let group = |(_, tab): (usize, &Tab)| {
-        let mut requests = requests_by_kind(&tab.player.trace.totals, &app.theme);
-        requests.extend(unanswered(&tab.player.trace).map(|call| by_kind(call.blocks.tokens(), &app.theme)));
-        (tab.session_config.label(), requests)
-    };
-    let groups: Vec<Group> = tabs.map(group).collect();
-    lines.extend(columns(&groups, width, usize::from(inner.height).saturating_sub(lines.len()), &app.theme));
-    border.draw(frame, area, ("Context", if totals.estimated { "estimated" } else { "tokens" }), "", lines);
+
+    let mark = if totals.estimated { "~" } else { "" };
+    let is_window = totals.window == Some(scale);
+    let size = format!("{mark}{} tokens", thousands(totals.context.total()));
+    let foot = format!(" {} {} ", if is_window { "the window is" } else { "the map holds" }, thousands(scale));
+    border.draw(frame, area, ("Context", &size), if blocks.is_empty() { "" } else { &foot }, lines);
+    let position = |at: usize| Position::new(inner.x + (at % width) as u16, inner.y + (at / width) as u16);
+    app.map_cells = map.iter().enumerate().filter_map(|(at, block)| Some((position(at), (*block)?))).collect();
 }
 
-/// The main agent's request that is under way, or was refused. The bar shows it, but no total holds it.
-fn unanswered(trace: &TraceState) -> Option<&ModelCall> {
-    trace.model_calls().rfind(|call| call.caller == Caller::Agent).filter(|call| call.reply.is_none())
+/// The model's window, if the run could come near it.
+fn map_scale(totals: &UsageTotals, blocks: &[MappedBlock]) -> u32 {
+    let most = totals.peak().total().max(blocks.iter().map(|block| block.tokens).sum());
+    let scale = most.div_ceil(SMALLEST_MAP).next_power_of_two().saturating_mul(SMALLEST_MAP);
+    totals.window.filter(|window| (most..=scale.saturating_mul(8)).contains(window)).unwrap_or(scale)
 }
 
-fn bars(app: &App, width: usize) -> Lines {
-    let usage: Vec<_> = app.tabs.iter().map(|tab| &tab.player.trace.totals).collect();
-    let scale = usage.iter().map(|totals| totals.context.total().max(totals.peak().total())).fold(MIN_SCALE, u32::max);
-    let name = |index: usize| {
-        if width >= 48 { app.tabs[index].session_config.label() } else { app.tabs[index].session_config.id.clone() }
-    };
-    let name_width = (0..usage.len()).map(|index| cells(&name(index))).max().unwrap_or(0).min(width / 4);
-    let base = app
-        .tabs
-        .first()
-        .filter(|tab| !tab.player.trace.is_running())
-        .map_or(0, |tab| tab.player.trace.totals.context.total());
+fn block_line(trace: &TraceState, block: &MappedBlock, width: usize, theme: &Theme) -> Line<'static> {
+    let node = &trace.nodes[block.node];
+    let kind = trace.totals.context.named()[block.kind].0;
+    let name = if node.tool_use().is_some() { node.label(DRAFT_ID_ARGUMENT).0 } else { kind.into() };
+    aligned(&format!("▲ {name}"), &thousands(block.tokens), theme.accent, width).style(theme.accent)
+}
 
-    let line = |index: usize| {
-        let context = usage[index].context;
-        let style = if index == app.current { app.theme.strong } else { Style::new() };
-        let mut line = Line::from(Span::styled(
-            padded(&name(index), name_width),
-            if index == app.current { app.theme.selected } else { style },
-        ));
-        line.push_span(" ");
-        if context.total() == 0 {
-            line.push_span(Span::styled("not run yet", app.theme.faint));
-            return line;
-        }
-        line.extend(bar(
-            &by_kind(context, &app.theme),
-            scale,
-            width.saturating_sub(name_width + 2 + cells(&thousands(scale))),
-        ));
-        line.push_span(Span::styled(format!(" {}", thousands(context.total())), style));
-        let saving = format!(" {}", change(base, context.total()));
-        if index > 0 && base > 0 && app.tabs[index].session_config.makes_paper() && line.width() + saving.len() <= width
-        {
-            line.push_span(Span::styled(saving, if context.total() < base { app.theme.good } else { app.theme.bad }));
-        }
+fn kinds_and_figures(trace: &TraceState, width: usize, rows: usize, theme: &Theme) -> Lines {
+    let is_unknown = |kind: &Segment| trace.imported().is_some_and(|file| file.lacks(kind.name));
+    let mut kinds = by_kind(trace.totals.context, theme);
+    kinds.retain(|kind| kind.tokens > 0 || is_unknown(kind));
+    let kind_line = |kind: &Segment, width: usize| {
+        let tokens = match (is_unknown(kind), kind.tokens) {
+            (true, 0) => "unknown".into(),
+            (true, tokens) => format!("~{}", thousands(tokens)),
+            (false, tokens) => thousands(tokens),
+        };
+        let mut line = aligned(kind.name, &tokens, Style::new(), width.saturating_sub(2));
+        line.spans.insert(0, Span::styled(format!("{} ", kind.drawn_as(SQUARE)), kind.style));
         line
     };
-    // A session that makes no paper does another job, so it is not compared with the rest.
-    (0..usage.len()).filter(|index| app.has_paper() || *index == app.current).map(line).collect()
+    let figures = |width: usize| -> Lines {
+        figures(trace, width).iter().map(|(name, figure)| aligned(name, figure, theme.strong, width)).collect()
+    };
+    if width >= WIDE {
+        let left = (width * 2 / 5).min(24);
+        let right = (width - left - 3).min(48);
+        let kinds = kinds.iter().map(|kind| kind_line(kind, left)).collect();
+        return side_by_side(vec![(kinds, left), (figures(right), right)], &Span::styled(" │ ", theme.border));
+    }
+    // Where rows are few, the smallest kind gives way to the figures.
+    if rows < 10 && kinds.len() == 5 {
+        let smallest = kinds.iter().enumerate().min_by_key(|(_, kind)| kind.tokens).map_or(0, |(at, _)| at);
+        kinds.remove(smallest);
+    }
+    let across = if width > 2 * KIND_CELLS { 2 } else { 1 };
+    let row = |pair: &[Segment]| {
+        // Results come last, and have the longest figure.
+        let widths = if across == 2 { [(width - 1) / 2 - 1, width - (width - 1) / 2] } else { [width; 2] };
+        let columns = pair.iter().zip(widths).map(|(kind, width)| (vec![kind_line(kind, width)], width));
+        side_by_side(columns.collect(), &Span::raw(" "))
+    };
+    kinds.chunks(across).flat_map(row).chain(figures(width)).collect()
 }
 
-/// The answer to "didn't you just move the tokens?", most telling line first.
-fn total_lines(trace: &TraceState, width: usize) -> Vec<String> {
-    let totals = &trace.totals;
-    // The totals count all sub-agents together, and in the chain session none of them is a reviewer.
-    let sub_agents =
-        if trace.nodes.iter().any(|node| &*node.actor == "reviewer") { "reviewer" } else { "other agents" };
-    let input = thousands(totals.total_input());
-    let output = thousands(totals.total_output());
-    let callers = [("agent", totals.agent), ("sampling", totals.sampling), (sub_agents, totals.review)];
-    let callers = callers
-        .iter()
-        .filter(|(_, total)| total.calls > 0)
-        .map(|(name, total)| format!("{name} {}", thousands(total.input)));
-    let fitted = |long: String, short: String| if cells(&long) <= width { long } else { short };
-    let callers: Vec<_> = callers.collect();
-    let cost = totals.cost_in_words();
+/// A name at the left and its figure at the right.
+fn aligned(name: &str, figure: &str, style: Style, width: usize) -> Line<'static> {
+    let figure = clipped(figure, width);
+    let margin = name.len() - name.trim_start().len();
+    let name = padded(name, width.saturating_sub(cells(&figure) + margin + 1));
+    let name = format!("{:margin$}{name}{}", "", if cells(&figure) < width { " " } else { "" });
+    Line::from_iter([Span::raw(name), Span::styled(figure, style)])
+}
 
-    let mut lines = Vec::new();
-    lines.extend(totals.window.map(|window| {
-        let share = f64::from(totals.context.total()) / f64::from(window.max(1));
-        let words = format!("{:.0}% of {}", share * 100.0, thousands(window));
-        format!("window {} {words}", progress(share, width.saturating_sub(8 + words.len()).min(20)))
-    }));
-    lines.extend(trace.balances.iter().map(|(technique, balance)| {
+/// The answer to "didn't you just move the tokens?", most telling first.
+fn figures(trace: &TraceState, width: usize) -> Vec<(String, String)> {
+    let totals = &trace.totals;
+    let mut rows: Vec<(String, String)> = Vec::new();
+    let mut add = |name: &str, figure: String| rows.push((name.into(), figure));
+    if let Some(window) = totals.window {
+        let share = 100.0 * f64::from(totals.context.total()) / f64::from(window.max(1));
+        add("window", format!("{share:.0}% of {}", thousands(window)));
+    }
+    for (technique, balance) in trace.balances.iter() {
         let short = match balance.net() {
             ..0 => format!("lost {}", thousands(balance.net().unsigned_abs())),
             _ if balance.is_loss() => "loses if cached".into(),
             _ => balance.in_words(),
         };
-        fitted(format!("+{technique} {}", balance.in_words()), format!("+{technique} {short}"))
-    }));
-    let before = if unanswered(trace).is_some() { "until now" } else { "total" };
-    lines.push(format!("{before} in {input}, out {output}"));
-    if callers.len() > 1 {
-        let apart = [totals.sampling, totals.review].map(|total| thousands(total.input));
-        let short = if totals.review.calls > 0 {
-            format!("sampling {}, review {}", apart[0], apart[1])
-        } else {
-            format!("of which sampling {}", apart[0])
-        };
-        lines.push(fitted(callers.join(", "), short));
+        let fits = technique.len() + 2 + cells(&balance.in_words()) <= width;
+        add(&format!("+{technique}"), if fits { balance.in_words() } else { short });
     }
-    match totals.costs_in_figures() {
-        [without, with] if totals.cached > 0 && totals.cost().is_some() => {
-            let verb = if totals.priced_as().is_some() { "would cost" } else { "cost" };
-            let long = format!("{verb} {with} with caching, {without} without");
-            lines.push(fitted(long, format!("{without}, cached {with}")));
-            lines.extend(totals.priced_as().map(|model| format!("at {model} prices")));
+    add(if unanswered(trace).is_some() { "input until now" } else { "total input" }, thousands(totals.total_input()));
+    let per_thousand = |cost: Option<f64>| cost.map_or("unknown".into(), |cost| format!("${:.2}", 1_000.0 * cost));
+    add(
+        if totals.priced_as().is_some() { "1,000 runs would cost" } else { "1,000 runs cost" },
+        per_thousand(totals.cost()),
+    );
+    if totals.cached > 0 && totals.cost_with_cache().is_some() {
+        add("  with caching", format!("{}{}", totals.cache_mark(), per_thousand(totals.cost_with_cache())));
+    }
+    totals
+        .priced_as()
+        .into_iter()
+        .for_each(|model| add("  priced as", model.rsplit('/').next().unwrap_or(&model).into()));
+    // The totals count all sub-agents together, and in the chain session none of them is a reviewer.
+    let has_reviewer = trace.nodes.iter().any(|node| &*node.actor == "reviewer");
+    let others =
+        [("sampling", totals.sampling), (if has_reviewer { "the reviewer" } else { "other agents" }, totals.review)];
+    for (name, total) in others.into_iter().filter(|(_, total)| total.calls > 0) {
+        add(&format!("input to {name}"), thousands(total.input));
+    }
+    add("total output", thousands(totals.total_output()));
+    if let Some((cached, _)) = totals.cached_and_fresh().last().filter(|_| totals.cached > 0) {
+        add("cached in last request", format!("{}{}", totals.cache_mark(), thousands(cached)));
+    }
+    if totals.unmetered {
+        add("servers' own models", "not seen".into());
+    }
+    rows
+}
+
+/// The main agent's request that is under way, or was refused. The map shows it, but no total holds it.
+fn unanswered(trace: &TraceState) -> Option<&ModelCall> {
+    trace.model_calls().rfind(|call| call.caller == Caller::Agent).filter(|call| call.reply.is_none())
+}
+
+/// The tabs that were given the same job as this one. A percentage between different jobs would mean nothing.
+fn same_job(app: &App) -> Vec<&Tab> {
+    let job = |tab: &Tab| {
+        let trace = &tab.player.trace;
+        let asked =
+            trace.nodes.iter().filter(|node| node.children.iter().any(|at| trace.nodes[*at].model_call().is_some()));
+        asked
+            .filter_map(|node| if let NodeKind::Run(run) = &node.kind { Some(run.typed.clone()) } else { None })
+            .collect()
+    };
+    let own: Vec<String> = job(app.tab());
+    app.tabs.iter().filter(|tab| !own.is_empty() && job(tab) == own).collect()
+}
+
+fn groups(app: &App) -> Vec<Group> {
+    let group = |tab: &Tab| {
+        let mut requests = requests_by_kind(&tab.player.trace.totals, &app.theme);
+        requests.extend(unanswered(&tab.player.trace).map(|call| by_kind(call.blocks.tokens(), &app.theme)));
+        (tab.session_config.label(), requests)
+    };
+    same_job(app).into_iter().map(group).collect()
+}
+
+/// Their contexts on one scale, if there are several.
+fn bars(app: &App, width: usize) -> Lines {
+    let tabs = same_job(app);
+    let [first, _, ..] = tabs[..] else { return Lines::new() };
+    let size = |tab: &Tab| tab.player.trace.totals.context.total();
+    let scale = tabs.iter().map(|tab| size(tab)).max().unwrap_or(0);
+    let name = |tab: &Tab| if width >= WIDE { tab.session_config.label() } else { tab.session_config.id.clone() };
+    let names = tabs.iter().map(|tab| cells(&name(tab))).max().unwrap_or(0).min(width / 4);
+    let digits = cells(&thousands(scale));
+    let length = width.saturating_sub(names + digits + 7);
+    let line = |tab: &&Tab| {
+        let style = if tab.id == app.tab().id { app.theme.selected } else { Style::new() };
+        let mut line = Line::from_iter([Span::styled(padded(&name(tab), names), style), Span::raw(" ")]);
+        line.extend(bar(&by_kind(tab.player.trace.totals.context, &app.theme), scale, length));
+        let rest = (names + length + digits + 2).saturating_sub(line.width());
+        line.push_span(Span::styled(format!("{:>rest$}", thousands(size(tab))), app.theme.strong));
+        if tab.id != first.id && [first, tab].iter().all(|tab| !tab.player.trace.is_running()) {
+            let style = if size(tab) <= size(first) { app.theme.good } else { app.theme.bad };
+            line.push_span(Span::styled(format!("{:>5}", change(size(first), size(tab))), style));
         }
-        _ => lines.push(fitted(cost.clone(), cost.split(" on ").next().unwrap_or_default().into())),
-    }
-    lines.extend(totals.cached_and_fresh().last().filter(|_| totals.cached > 0).map(|(cached, fresh)| {
-        let [cached, fresh] = [cached, fresh].map(|tokens| format!("{}{}", totals.cache_mark(), thousands(tokens)));
-        fitted(format!("last request: {cached} cached, {fresh} fresh"), format!("{cached} cached, {fresh} fresh"))
-    }));
-    lines.extend(totals.unmetered.then(|| {
-        fitted("a third-party server's own model use is not seen".into(), "servers' own models: not seen".into())
-    }));
-    lines
+        line
+    };
+    tabs.iter().map(line).collect()
 }

@@ -5,7 +5,9 @@ mod border;
 mod chat;
 mod columns;
 mod comparison;
+mod context_map;
 mod footer;
+mod fork;
 mod form;
 mod gauge;
 mod help;
@@ -23,6 +25,8 @@ mod slide;
 mod text;
 mod title;
 mod trace;
+mod turn;
+mod welcome;
 mod wrap;
 
 pub use lesson::overflows;
@@ -43,7 +47,9 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Layout::vertical([Length(bars), Fill(1), Length(prompt_rows), Length(bars)]).areas(area);
     title::draw(frame, title, app);
     app.areas.clear();
+    app.map_cells.clear();
     match app.screen {
+        Screen::Panes if welcome::is_due(app) => welcome::draw(frame, body, app),
         Screen::Panes => panes::draw_panes(frame, body, app),
         Screen::Lesson(_) => lesson::draw(frame, body, app),
         Screen::Reader => reader::draw(frame, body, app),
@@ -51,6 +57,8 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Screen::Inspector(_) => inspector::draw(frame, body, app),
         Screen::Servers { .. } => servers::draw(frame, body, app),
         Screen::Audit(_) => audit::draw(frame, body, app),
+        Screen::Turn => turn::draw(frame, body, app),
+        Screen::ForkEditor(_) => fork::draw_editor(frame, body, app),
         Screen::Help(_) => help::draw(frame, body, app),
     }
     if prompt_rows > 0 {

@@ -1,12 +1,13 @@
 //! The paper pane: the draft as the tools last left it, so it grows as the agent works.
 
+use copydesk_context::Artifact;
 use copydesk_paper::DraftSnapshot;
 use copydesk_platform::text::count;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::border::Border;
-use super::paper::lay_out;
+use super::paper::{RenderedPaper, lay_out};
 use super::text::wrapped;
 use crate::state::{App, StoryMarks};
 
@@ -18,12 +19,18 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
         let hint = wrapped("The paper will grow here as the agent works.", theme.faint, width.into());
         return border.draw(frame, area, ("Paper", ""), "", hint);
     };
-    let rows = &mut tab.view.paper_rows;
-    if !rows.made_from.as_ref().is_some_and(|(old, w, t)| old.is_same(&artifact) && (*w, *t) == (width, theme))
+    let (rows, selected) = (&mut tab.view.paper_rows, tab.view.story.clone());
+    let is_current = |(old, w, t, story): &(Artifact, _, _, _)| {
+        old.is_same(&artifact) && (*w, *t, story) == (width, theme, &selected)
+    };
+    if !rows.made_from.as_ref().is_some_and(is_current)
         && let Some(snapshot) = artifact.read::<DraftSnapshot>()
     {
-        rows.lines = lay_out(&snapshot.edition, width, &theme, &StoryMarks::default()).lines;
-        rows.made_from = Some((artifact, width, theme));
+        let marks = StoryMarks { selected: selected.clone(), ..StoryMarks::default() };
+        RenderedPaper { lines: rows.lines, stories: rows.stories } = lay_out(&snapshot.edition, width, &theme, &marks);
+        let chosen = rows.stories.iter().find(|(id, _)| Some(id) == selected.as_ref());
+        chosen.into_iter().for_each(|(_, rows)| tab.view.paper.put_at_top(rows.start));
+        rows.made_from = Some((artifact, width, theme, selected));
         let stories = count(snapshot.edition.articles().count(), "story", "stories");
         rows.remark = format!("{} · {stories}", if snapshot.published { "published" } else { "draft" });
     }

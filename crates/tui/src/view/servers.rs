@@ -51,12 +51,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 padded(&tool.spec.name, 28.min(width / 2)),
                 tool.tokens
             );
-            let description = clipped(&tool.spec.description, width.saturating_sub(39));
+            let fault = tab.session_config.faults.get(&tool.spec.name.to_lowercase());
+            let description = fault.map_or(tool.spec.description.clone(), |fault| format!("fault: {fault}"));
+            let description = clipped(&description, width.saturating_sub(39));
             let style = if tool_rows.len() == *cursor { theme.selected } else { Style::new() };
             tool_rows.push(lines.len());
             lines.push(Line::from_iter([
                 Span::styled(name, style),
-                Span::styled(format!(" {description}"), theme.faint),
+                Span::styled(format!(" {description}"), if fault.is_some() { theme.bad } else { theme.faint }),
             ]));
         }
         lines.push(Line::default());

@@ -32,10 +32,30 @@ pub fn placed(title: &str, page: &StepView, theme: &Theme, room: Size) -> Lines 
         let heading = [large_letters(title, theme, width), vec![Line::default(); 2]].concat();
         let spare = usize::from(room.height).saturating_sub(lines.len());
         let heading = if heading.len() <= spare { heading } else { Lines::new() };
-        lengthen_bars(&mut lines, width);
-        lines = [heading.clone(), centred(spread(lines, spare - heading.len()), width)].concat();
+        let rows = usize::from(room.height) - heading.len();
+        lines = [heading, centred(enlarged(page, lines, theme, width, rows), width)].concat();
     }
     in_the_middle(lines, room)
+}
+
+/// The body, as large as `width` and `rows` allow. A terminal has one size of letter, so the text gets longer bars and
+/// more space, in a frame that stands for the slide's edges.
+fn enlarged(page: &StepView, mut lines: Lines, theme: &Theme, width: usize, rows: usize) -> Lines {
+    let inside = width * 5 / 6;
+    lengthen_bars(&mut lines, inside - 4);
+    let lines = centred(spread(lines.clone(), rows.saturating_sub(lines.len() + 4)), inside);
+    if lines.len() + 4 > rows || !page.slide.title.is_empty() {
+        return lines;
+    }
+    let mut lines = in_the_middle(lines, Size::new(inside as u16, rows as u16 - 2));
+    lines.resize(rows - 2, Line::default());
+    let edge = |left: &str, right: &str| Line::styled(format!("{left}{}{right}", "─".repeat(inside)), theme.border);
+    let framed = lines.into_iter().map(|line| {
+        let rest = Span::raw(" ".repeat(inside.saturating_sub(line.width())));
+        let side = || Span::styled("│", theme.border);
+        Line::from_iter([side()].into_iter().chain(line.spans).chain([rest, side()]))
+    });
+    [edge("╭", "╮")].into_iter().chain(framed).chain([edge("╰", "╯")]).collect()
 }
 
 /// What stands in for a slide until its runs have ended. Their trace could give a question away.
@@ -58,12 +78,12 @@ pub fn body(page: &StepView, theme: &Theme, width: usize) -> Lines {
     pieces.map(piece).filter(|lines| !lines.is_empty()).collect::<Vec<_>>().join(&Line::default())
 }
 
-fn in_the_middle(lines: Lines, room: Size) -> Lines {
+pub fn in_the_middle(lines: Lines, room: Size) -> Lines {
     [vec![Line::default(); usize::from(room.height).saturating_sub(lines.len()) / 2], lines].concat()
 }
 
 /// Centred text in letters four rows high. The font has only ASCII, so any other title is in ordinary letters.
-fn large_letters(text: &str, theme: &Theme, width: usize) -> Lines {
+pub fn large_letters(text: &str, theme: &Theme, width: usize) -> Lines {
     if !text.is_ascii() {
         return centred(wrapped(text, theme.accent, width), width);
     }
@@ -106,7 +126,7 @@ fn spread(lines: Lines, spare: usize) -> Lines {
 }
 
 /// Moves the lines as one block, so that a diagram keeps its shape.
-fn centred(mut lines: Lines, width: usize) -> Lines {
+pub fn centred(mut lines: Lines, width: usize) -> Lines {
     let margin = width.saturating_sub(lines.iter().map(Line::width).max().unwrap_or(0)) / 2;
     lines.iter_mut().for_each(|line| line.spans.insert(0, Span::raw(" ".repeat(margin))));
     lines

@@ -71,4 +71,11 @@ mod tests {
         assert_eq!(rows("example.org/a/long/path", 14), ["example.org/a/", "long/path"]);
         assert_eq!(rows("a  b   c", 12), ["a b c"]);
     }
+
+    #[test]
+    fn punctuation_stays_with_a_styled_word() {
+        let rows = |text| markdown(text, &Theme::no_color(), 12).iter().map(Line::to_string).collect::<Vec<_>>();
+        assert_eq!(rows("see the **tide**, then"), ["see the", "tide, then"]);
+        assert_eq!(rows("see it all (`tide`)"), ["see it all", "(tide)"]);
+    }
 }

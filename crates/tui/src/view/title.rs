@@ -61,7 +61,9 @@ fn of_reader(app: &App, width: usize) -> Title {
 fn of_lesson(app: &App, state: &LessonState) -> Title {
     let name = Span::styled(format!(" {}", clipped(&state.lesson.label(), 32)), app.theme.strong);
     let step = format!("  {} of {}", state.step + 1, state.lesson.steps.len());
-    let (wire, model) = state.setting();
+    let recorded_by = state.page().and_then(|page| page.recorded_by.as_ref());
+    let wire_of_recording = state.replay.trace().run.as_ref().map(|(run, _)| run.wire.as_str());
+    let (wire, model) = wire_of_recording.zip(recorded_by.map(String::as_str)).unwrap_or(state.setting());
     let short = app.status.shortened(model);
     (vec![name, step.into()], vec![format!("{wire} wire · {model}"), format!("{wire} wire · {short}"), short])
 }

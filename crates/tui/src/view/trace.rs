@@ -36,7 +36,11 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
     let paused = tab.player.mode == PlayMode::Paused;
     let line = |at: usize| {
         let line = describe(tab, rows[at].0, &theme).line(rows[at].1, width, &theme);
-        if cursor == Some(at) && (has_keys || paused) { Line::styled(line.to_string(), theme.selected) } else { line }
+        if cursor == Some(at) && (has_keys || paused || tab.view.selected.is_some()) {
+            Line::styled(line.to_string(), theme.selected)
+        } else {
+            line
+        }
     };
     let remark = match tab.player.position() {
         (step, steps) if paused => format!("paused · step {step} of {steps}"),

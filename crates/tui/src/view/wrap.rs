@@ -21,8 +21,13 @@ pub fn cells(text: &str) -> usize {
 /// Fills lines with styled text. A word is split only if no line could hold it.
 pub fn wrap(spans: &[Span], width: usize) -> Lines {
     let mut filler = LineFiller::default();
-    for span in spans {
-        for word in words(&span.content, width) {
+    for (at, span) in spans.iter().enumerate() {
+        let mut words = words(&span.content, width).peekable();
+        while let Some(word) = words.next() {
+            // What follows with no space between, such as the comma after a bold word, goes on the same line.
+            if words.peek().is_none() && word.whitespace.is_empty() {
+                filler.make_room(cells(word.word) + attached(&spans[at + 1..]), width);
+            }
             if cells(word.word) <= width {
                 filler.put(word.word, span.style, width);
             } else {
@@ -34,6 +39,12 @@ pub fn wrap(spans: &[Span], width: usize) -> Lines {
         }
     }
     filler.lines
+}
+
+/// The cells up to the first space.
+fn attached(spans: &[Span]) -> usize {
+    let letters = spans.iter().flat_map(|span| span.content.chars());
+    letters.take_while(|letter| letter.is_ascii_graphic() || "’”…".contains(*letter)).count()
 }
 
 /// Unicode lets a line break after any slash, which would split `/brief`. So ASCII that fits breaks only at spaces.
@@ -57,6 +68,13 @@ struct LineFiller {
 }
 
 impl LineFiller {
+    /// Ends the line if a word of this size would not fit on it, but would on the next.
+    fn make_room(&mut self, size: usize, width: usize) {
+        if self.space.is_some() && size <= width && self.used + 1 + size > width {
+            self.used = width;
+        }
+    }
+
     fn put(&mut self, text: &str, style: Style, width: usize) {
         let space = self.space.take();
         let size = cells(text);

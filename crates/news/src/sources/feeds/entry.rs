@@ -11,7 +11,6 @@ use feed_rs::model::{Entry, FeedType, Link, LinkTarget};
 use jiff::Timestamp;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::plain_text;
@@ -167,5 +166,5 @@ pub fn is_synthetic(url: &str) -> bool {
 }
 
 pub fn short_hash(text: &str) -> String {
-    Sha256::digest(text).iter().take(HASH_BYTES).map(|byte| format!("{byte:02x}")).collect()
+    copydesk_platform::sha256::of(text)[..2 * HASH_BYTES].into()
 }

@@ -61,12 +61,22 @@ impl Wire {
         match name.trim().to_lowercase().as_str() {
             "live" => Self::live(config, http),
             "sample" => Self::sample(config.shipped),
-            _ => Ok(Self(WireKind::Frozen(folder::open(Path::new(name))?.into()))),
+            _ => {
+                let mut snapshot = folder::open(Path::new(name))?;
+                snapshot.folder = std::path::absolute(name).ok();
+                Ok(Self(WireKind::Frozen(snapshot.into())))
+            }
         }
     }
 
     pub fn name(&self) -> &str {
         self.frozen().map_or("live", |frozen| &frozen.name)
+    }
+
+    /// What [`Self::named`] takes to open it again.
+    pub fn source(&self) -> String {
+        let folder = self.frozen().and_then(|frozen| frozen.folder.as_ref());
+        folder.map_or_else(|| self.name().into(), |folder| folder.to_string_lossy().into())
     }
 
     pub fn is_frozen(&self) -> bool {

@@ -24,6 +24,8 @@ pub const FORMAT: u32 = 1;
 /// Headlines and their pages, in memory.
 pub struct WireSnapshot {
     pub name: String,
+    /// Where it was loaded from.
+    pub folder: Option<std::path::PathBuf>,
     pub index: Index,
     /// By canonical URL.
     pages: HashMap<String, StoredPage>,
@@ -95,7 +97,7 @@ impl WireSnapshot {
     /// `bodies` pairs a URL with what fetching it gave.
     pub fn new(name: String, index: Index, bodies: Vec<(String, Result<PageBody, String>)>) -> Self {
         let stored = |(url, body): (String, _)| (canonical_url(&url), StoredPage { body, page: OnceCell::new() });
-        Self { name, index, pages: bodies.into_iter().map(stored).collect() }
+        Self { name, folder: None, index, pages: bodies.into_iter().map(stored).collect() }
     }
 
     pub fn body(&self, url: &str) -> Option<&Result<PageBody, String>> {

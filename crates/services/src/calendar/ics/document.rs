@@ -9,7 +9,6 @@ use calcard::icalendar::{ICalendar, ICalendarProperty as Property, ICalendarStat
 use jiff::Span;
 use jiff::tz::TimeZone;
 use regex::{Regex, bytes};
-use sha2::{Digest, Sha256};
 
 use super::block::EventBlock;
 use super::series::Series;
@@ -136,5 +135,5 @@ pub fn join_split_characters(bytes: &[u8]) -> Vec<u8> {
 
 /// A UID can run to hundreds of characters, and a model pays for each one.
 pub(super) fn series_name(prefix: &str, uid: &str) -> String {
-    Sha256::digest(uid).iter().take(5).fold(prefix.into(), |name, byte| format!("{name}{byte:02x}"))
+    format!("{prefix}{:.10}", copydesk_platform::sha256::of(uid))
 }

@@ -30,6 +30,8 @@ pub fn perform(app: &mut App, action: Action, words: &str) {
         Screen::Comparison { .. } => app.perform_in_comparison(action),
         Screen::Servers { .. } => app.perform_in_servers(action),
         Screen::Audit(_) => app.perform_in_audit(action),
+        Screen::Turn => app.perform_in_turn(action),
+        Screen::ForkEditor(_) => app.perform_in_fork_editor(action),
         Screen::Help(_) | Screen::Lesson(_) => false,
     };
     if !is_taken {
@@ -50,6 +52,9 @@ fn perform_anywhere(app: &mut App, action: Action, words: &str) {
         Action::Open => view::open(app),
         Action::Session => run::session(app, words, false),
         Action::SessionTab(name) => run::session(app, name, true),
+        Action::NextTab(by) => app.next_tab(by),
+        Action::Fork => app.ask_about_fork(),
+        Action::BeModel => app.be_the_model(),
         Action::Compare => run::compare(app, words),
         Action::CompareAgain => run::compare(app, "again"),
         Action::Servers => run::servers(app),
@@ -92,6 +97,8 @@ fn perform_anywhere(app: &mut App, action: Action, words: &str) {
         | Action::UnfoldAll => {}
         Action::Type(_) | Action::ClearLine | Action::NewLine | Action::Complete | Action::Accept | Action::Decline => {
         }
+        Action::HandBack | Action::Fault | Action::Export => {}
+        Action::RemoveStory | Action::MoveStory(_) | Action::AddStory => {}
         Action::Reader(_) | Action::Lesson(_) => {}
     }
 }

@@ -20,18 +20,8 @@ pub fn in_session(app: &mut App, typed: &str) {
         Ok(UserCommand::Prompt { name, .. }) if needs_smart_tools(&name) && !has_them => {
             app.notify("That needs the smart tools of Session 2 or 3. Press F2.")
         }
-        Ok(UserCommand::Switch(technique, on)) => switch_technique(app, typed, technique, on),
         Ok(command) if command.is_workflow() => app.start_in_new_context(typed, command),
         Ok(command) => app.start(typed, command),
-    }
-}
-
-/// The tab keeps the change too, for the conversations that it starts later.
-fn switch_technique(app: &mut App, typed: &str, technique: &'static str, on: Option<bool>) {
-    if app.check_idle() {
-        let on = on.unwrap_or(!app.tab().session_config.context.is_on(technique));
-        app.tab_mut().session_config = Arc::new(app.tab().session_config.switched(technique, on));
-        app.start(typed, UserCommand::Switch(technique, Some(on)));
     }
 }
 
@@ -62,20 +52,23 @@ pub fn compare(app: &mut App, words: &str) {
     if words.is_empty() && matches!(app.screen, Screen::Comparison { .. }) {
         return app.screen = Screen::Panes;
     }
+    if app.show_fork_beside_original(words) {
+        return;
+    }
     let shows_job =
         matches!(app.screen, Screen::Comparison { .. }) && app.comparison.as_ref().is_some_and(|old| old.job.is_some());
     if shows_job || !app.tab().session_config.makes_paper() {
         return compare_job::show_or_ask(app, words);
     }
-    let tabs: Vec<_> =
-        app.tabs.iter().map(|tab| tab.session_config.clone()).filter(|config| config.makes_paper()).collect();
+    let own = app.tabs.iter().filter(|tab| tab.fork_of.is_none());
+    let tabs: Vec<_> = own.map(|tab| tab.session_config.clone()).filter(|config| config.makes_paper()).collect();
     let session_configs = match sessions_to_compare(app, &tabs, words) {
         Ok(session_configs) => session_configs,
         Err(error) => return app.notify(error),
     };
     app.screen = Screen::Comparison { page: 0, scroll: Scroll::default() };
     let is_up_to_date = app.comparison.as_ref().is_some_and(|old| {
-        let has_same_tabs = old.job.is_none() && old.is_for(&tabs);
+        let has_same_tabs = old.job.is_none() && !old.is_fork && old.is_for(&tabs);
         old.working.is_some() || (words.is_empty() && old.failure.is_none() && !old.is_stale && has_same_tabs)
     });
     if !is_up_to_date {

@@ -140,8 +140,8 @@ pub fn mouse(app: &mut App) {
 
 pub fn theme(app: &mut App, words: &str) {
     match serde_json::from_value(words.to_lowercase().into()) {
-        Ok(name) => app.theme = Theme::named(name),
-        Err(_) => app.notify("The themes are normal, contrast and plain."),
+        Ok(name) => app.theme = Theme::named(name, app.background),
+        Err(_) => app.notify("The themes are normal, dark, light, contrast and plain."),
     }
 }
 

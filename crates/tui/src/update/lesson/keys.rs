@@ -44,8 +44,8 @@ impl App {
                 self.notify("This is the app. /teach goes back to the lessons, and Ctrl+C quits.");
             }
             (Action::Lesson(LessonAction::Contrast), _) => {
-                let is_on = self.theme == Theme::high_contrast();
-                self.theme = Theme::named(if is_on { ThemeName::Normal } else { ThemeName::Contrast });
+                let is_on = self.theme == Theme::named(ThemeName::Contrast, self.background);
+                self.theme = Theme::named(if is_on { ThemeName::Normal } else { ThemeName::Contrast }, self.background);
                 self.notify(if is_on { "Normal colours." } else { "High contrast." });
             }
             (_, LessonScreen::Step(state)) => {

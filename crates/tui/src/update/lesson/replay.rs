@@ -37,7 +37,7 @@ impl LessonState {
         let (moment, section) = self.page().map_or((None, None), |page| (page.moment, page.section));
 
         let replay = &mut self.replay;
-        replay.comparison = Some(Comparison { runs, ..Comparison::default() });
+        replay.comparison = Some(Comparison { runs, is_fork: show == StepDisplay::Fork, ..Comparison::default() });
         replay.current = tabs.len() - 1;
         replay.tabs = tabs;
         if let Some(moment) = moment {
@@ -50,6 +50,7 @@ impl LessonState {
         replay.focus = if let StepDisplay::Pane(pane) = show { PANES[pane] } else { Pane::Trace };
         replay.screen = match (show, moment) {
             (StepDisplay::Comparison(page), _) => Screen::Comparison { page, scroll: Scroll::default() },
+            (StepDisplay::Fork, _) => Screen::Comparison { page: 0, scroll: Scroll::default() },
             (StepDisplay::Inspector(_), Some(moment)) => {
                 Screen::Inspector(opened_at(replay, moment.node, section).into())
             }

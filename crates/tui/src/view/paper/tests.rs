@@ -13,7 +13,7 @@ use super::{RenderedPaper, lay_out};
 use crate::state::{StoryMarks, Theme};
 
 fn rendered(edition: &Edition, width: u16) -> RenderedPaper {
-    lay_out(edition, width, &Theme::normal(), &StoryMarks::default())
+    lay_out(edition, width, &Theme::sixteen_colours(), &StoryMarks::default())
 }
 
 fn printed(lines: &[Line]) -> String {
