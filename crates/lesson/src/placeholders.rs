@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use copydesk_context::{BlockContent, Caller, MAIN_AGENT, Node, TokenBreakdown, ToolSpec, TraceState};
 use copydesk_paper::{DraftSnapshot, Quality};
-use copydesk_platform::text::{one_line, thousands};
+use copydesk_platform::text::{count, one_line, thousands};
 use copydesk_session::SessionConfig;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -143,6 +143,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
         0.0 => "the same".into(),
         percent => format!("{:.0}% {}", percent.abs(), if percent < 0.0 { "less" } else { "more" }),
     });
+    environment.add_function("count", |number: usize, noun: &str| count(number, noun, &format!("{noun}s")));
     environment.add_function("tick", |is_right: bool| if is_right { "x" } else { " " });
     environment.add_function("bar", |value: f64, most: f64, width: u8| {
         let cells = (ratio(value, most).min(1.0) * f64::from(width)).ceil();

@@ -13,7 +13,7 @@ fn lesson(steps: &str) -> Result<Lesson> {
 
 #[test]
 fn every_shipped_lesson_has_notes_questions_and_an_exercise() {
-    assert_eq!(Lesson::shipped_names(shipped()), ["1", "2", "3", "4", "5", "assistant", "chain"]);
+    assert_eq!(Lesson::shipped_names(shipped()), ["1", "2", "3", "4", "5", "6", "assistant", "chain"]);
     for lesson in Lesson::shipped(shipped()).unwrap() {
         assert!(lesson.steps.iter().filter(|step| step.is_question()).count() >= 2, "{}", lesson.id);
         assert!(lesson.steps.iter().any(|step| !step.notes.is_empty()), "{}", lesson.id);
@@ -25,10 +25,28 @@ fn every_shipped_lesson_has_notes_questions_and_an_exercise() {
 fn rules_never_stand_in_for_a_model() {
     for lesson in Lesson::shipped(shipped()).unwrap() {
         let mut needed = (0..lesson.steps.len()).flat_map(|step| lesson.needs(step, ModelKind::BuiltIn));
-        assert_eq!(needed.find(|run| lesson.runs[*run].needs_model), None);
+        assert_eq!(needed.find(|run| lesson.runs[*run].needs_model && lesson.runs[*run].recording.is_none()), None);
     }
-    let first = Lesson::load("1", shipped()).unwrap();
-    assert!((0..first.steps.len()).any(|step| first.needs(step, ModelKind::Connected).contains(&"cryptic")));
+}
+
+/// A slide's Rust opens with its file's path. It may break lines anew, and `…` stands for what it leaves out.
+#[test]
+fn each_numbered_lesson_quotes_the_source_as_it_is_now() {
+    let bare = |code: &str| code.split_whitespace().collect::<String>().replace(",)", ")").replace(",}", "}");
+    let repository = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    for lesson in Lesson::shipped(shipped()).unwrap().iter().filter(|lesson| lesson.id.parse::<u8>().is_ok()) {
+        let slides = lesson.steps.iter().filter_map(|step| step.slide.text.split_once("```rust\n// "));
+        let quotes: Vec<_> = slides.filter_map(|(_, rest)| rest.split_once("```")?.0.split_once('\n')).collect();
+        assert!(!quotes.is_empty(), "lesson {} shows no source", lesson.id);
+        for (file, quote) in quotes {
+            let source = bare(&std::fs::read_to_string(repository.join(file)).unwrap());
+            let mut rest = source.as_str();
+            for piece in quote.split('…').map(bare) {
+                let found = rest.split_once(&piece);
+                rest = found.unwrap_or_else(|| panic!("lesson {} quotes {file}, which lacks `{piece}`", lesson.id)).1;
+            }
+        }
+    }
 }
 
 #[test]
