@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use copydesk_backend::Policy;
 use copydesk_context::{EventKind, ForkPoint, HistoryEdits, Job, Log, TraceState, spent_by, trace_file};
 use copydesk_lesson::Anchor;
-use copydesk_paper::{Column, Difference, Race};
+use copydesk_paper::{Column, ColumnPart, Race};
 use copydesk_platform::text::one_line;
 use copydesk_platform::{Config, files};
 use copydesk_session::{Fault, Fork, ForkChanges, RunSetup, UserCommand};
@@ -154,21 +154,30 @@ fn race<'a>(traces: &'a [TraceState], typed: &str) -> Race<'a> {
 fn as_text(race: &Race) -> String {
     let both = race.side_by_side();
     let half = WIDTH / 2 - 2;
-    let lines = |Column { name, steps, answer, headlines }: &Column| {
-        let step = |(what, tokens): &(String, String)| format!("{what:<0$.0$} {tokens:>9}", half - 10);
-        let headline = |(difference, title): &(Difference, String)| format!("{} {title}", difference.mark());
-        let prose = [one_line(answer)].into_iter().chain(headlines.iter().map(headline));
-        let options = || textwrap::Options::new(half).subsequent_indent("  ");
-        let prose: Vec<_> = prose.map(|text| textwrap::fill(&text, options())).collect();
-        let all = [vec![name.to_uppercase()], steps.iter().map(step).collect(), vec![String::new()], prose].concat();
-        all.join("\n").lines().map(String::from).collect::<Vec<_>>()
+    let beside = |part| {
+        let [left, right] = [0, 1].map(|at| part_of(&both.columns[at], part, half));
+        let row = |at: usize| {
+            let [left, right] = [&left, &right].map(|text| text.lines().nth(at).unwrap_or_default());
+            format!("{} | {right}", console::pad_str(left, half, console::Alignment::Left, None)).trim_end().to_owned()
+        };
+        (0..left.lines().count().max(right.lines().count())).map(row).collect::<Vec<_>>().join("\n")
     };
-    let [left, right] = [0, 1].map(|at| lines(&both.columns[at]));
-    let row = |at: usize| {
-        let [left, right] = [&left, &right].map(|lines| lines.get(at).map_or("", String::as_str));
-        format!("{} | {right}", console::pad_str(left, half, console::Alignment::Left, None)).trim_end().to_owned()
+    let parts: Vec<_> = ColumnPart::ALL.into_iter().map(beside).filter(|rows| !rows.is_empty()).collect();
+    let notes = copydesk_context::caveats(&race.usage()).join(" ");
+    let [heading, notes] = [&both.heading, &notes].map(|text| textwrap::fill(text, WIDTH));
+    [both.figures.lines(WIDTH).join("\n"), heading, parts.join(&format!("\n{:half$} |\n", "")), notes].join("\n\n")
+}
+
+fn part_of(column: &Column, part: ColumnPart, width: usize) -> String {
+    let lines: Vec<String> = match part {
+        ColumnPart::Name => vec![column.name.to_uppercase()],
+        ColumnPart::OnlyHere => column.only_here.iter().map(|line| one_line(line)).collect(),
+        ColumnPart::Answer => vec![one_line(&column.answer)],
+        ColumnPart::Headlines => column.headlines.iter().map(|(it, title)| format!("{} {title}", it.mark())).collect(),
+        ColumnPart::Steps => {
+            column.steps.iter().map(|(what, tokens)| format!("{what:<0$.0$} {tokens:>9}", width - 10)).collect()
+        }
     };
-    let rows: Vec<_> = (0..left.len().max(right.len())).map(row).collect();
-    let notes = textwrap::fill(&copydesk_context::caveats(&race.usage()).join(" "), WIDTH);
-    [both.figures.lines(WIDTH).join("\n"), both.heading, rows.join("\n"), notes].join("\n\n")
+    let fill = |line: &String| textwrap::fill(line, textwrap::Options::new(width).subsequent_indent("    "));
+    lines.iter().map(fill).collect::<Vec<_>>().join("\n")
 }

@@ -14,8 +14,7 @@ use copydesk_rule_model::RuleBasedModel;
 use parking_lot::RwLock;
 
 pub const CALLERS: [Caller; 3] = [Caller::Agent, Caller::Sampling, Caller::SubAgent];
-/// The name of the model that is a person.
-pub const YOU: &str = "you";
+pub use copydesk_context::YOU;
 
 type SharedModel = Arc<dyn Model>;
 

@@ -28,15 +28,15 @@ impl Session {
         let mut section = sections.iter().position(|(_, ids)| ids.contains(id)).unwrap_or(0);
         let ids = &mut sections[section].1;
         let at = ids.iter().position(|own| own == id).unwrap_or(0);
-        let wish = match &edit {
+        let (wish, done) = match &edit {
             PaperEdit::Remove(_) => {
                 ids.remove(at);
-                format!("Remove \"{title}\".")
+                (format!("Remove \"{title}\"."), format!("Removed \"{title}\"."))
             }
             PaperEdit::AddAfter(_) => {
                 let Some((new, title)) = self.pick_left_out(&edition, span).await? else { return Ok(()) };
                 ids.insert(at + 1, new);
-                format!("Add \"{title}\".")
+                (format!("Add \"{title}\"."), format!("Added \"{title}\"."))
             }
             PaperEdit::Move(_, by) => {
                 match at.checked_add_signed(*by).filter(|to| *to < ids.len()) {
@@ -48,7 +48,8 @@ impl Session {
                         ids.insert(if *by < 0 { ids.len() } else { 0 }, id.clone());
                     }
                 }
-                format!("Move \"{title}\" {}.", if *by < 0 { "up" } else { "down" })
+                let way = if *by < 0 { "up" } else { "down" };
+                (format!("Move \"{title}\" {way}."), format!("Moved \"{title}\" {way}."))
             }
         };
 
@@ -65,7 +66,7 @@ impl Session {
         if published {
             self.call_as_person("publish_newspaper", json!({"newspaper_id": draft}), span).await?;
         }
-        self.reply_as_person("Done, by hand.", Vec::new(), span).await
+        self.reply_as_person(&done, Vec::new(), span).await
     }
 
     fn draft(&self) -> Result<DraftSnapshot> {

@@ -47,7 +47,7 @@ impl Model for PersonOrModel {
         Ok(Some(reply.map_or(self.model.clone(), |reply| self.models.person_replying(reply))))
     }
 
-    async fn complete(&self, request: &Request, on_event: StreamCallback<'_>) -> Result<Reply, ModelError> {
-        self.model.complete(request, on_event).await
+    async fn complete(&self, _: &Request, _: StreamCallback<'_>) -> Result<Reply, ModelError> {
+        Err(ModelError::Failed("this model only delegates, so call it through the meter".into()))
     }
 }

@@ -11,7 +11,7 @@ use copydesk_writing::judging;
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::state::sample_own;
+use super::sampling::sample_own;
 
 /// Past this many in one piece of work, the embedding model's verdicts stand.
 const MAX_QUESTIONS: usize = 200;

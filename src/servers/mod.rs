@@ -12,6 +12,7 @@ pub mod preferences;
 mod publish;
 pub mod reviewer;
 pub mod sample_tools;
+mod sampling;
 pub mod smart;
 mod state;
 #[cfg(test)]
@@ -20,5 +21,6 @@ mod wishes;
 mod workflows;
 
 pub use judge::with_judge;
-pub use state::{PublishPolicy, ServerState, sample_own};
+pub use sampling::sample_own;
+pub use state::{PublishPolicy, ServerState};
 pub use workflows::candidate_count;

@@ -6,18 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use copydesk_backend::Backend;
-use copydesk_context::{Elicitation, ElicitationResult, Message, Request, Role, Span};
+use copydesk_context::{Elicitation, ElicitationResult};
 use copydesk_llm::MeteredModel;
 use copydesk_mcp::{CallContext, ToolOutput};
 use copydesk_news::text::summary_format::Summary;
 use copydesk_paper::{DraftSnapshot, Edition, FetchFailure, Fix, Story};
 use copydesk_writing::generate::{Job, generate};
 use copydesk_writing::prompts::WritingPrompt;
-use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio_util::sync::DropGuard;
 
 use super::judge::with_judge;
+use super::sampling::{request_for, sample_own};
 
 /// What our tools work on. A tool's body gets a clone as its first argument.
 #[derive(Clone)]
@@ -123,22 +123,9 @@ impl ServerState {
     }
 }
 
-/// Sends all the prompts at once to a model of our own.
-pub async fn sample_own(model: &MeteredModel, prompts: Vec<WritingPrompt>, span: &Span) -> Vec<Result<String, String>> {
-    let reply = |prompt| async move {
-        model.call(&request_for(prompt), span).await.map(|reply| reply.message.text).map_err(|error| error.to_string())
-    };
-    join_all(prompts.into_iter().map(reply)).await
-}
-
 /// The key of the archive's note of which paper a draft revises.
 pub fn revision_note(id: &str) -> String {
     format!("revises/{id}")
-}
-
-fn request_for(prompt: WritingPrompt) -> Request {
-    let messages = vec![Message::new(Role::System, prompt.system), Message::new(Role::User, prompt.user)];
-    Request { tools: Vec::new(), messages, max_output: Some(prompt.max_tokens), format: prompt.format }
 }
 
 /// Asks the user. A client that can't is told how the user can confirm: `by_hand` is the call's server, tool and arguments.

@@ -122,7 +122,7 @@ fn lines_pasted_without_bracketed_paste_wait_in_the_prompt() {
     let lines: String = (1..=150).map(|number| format!("pasted line {number}\r")).collect();
     app.press(&lines);
     let screen = app.wait_for("pasted line 150");
-    assert!(screen.contains("not run yet") && screen.contains("Each request to the model"), "{screen}");
+    assert!(screen.contains("See what an agent's context costs"), "{screen}");
 }
 
 #[test]

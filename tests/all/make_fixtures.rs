@@ -18,7 +18,7 @@ const CONDENSING: &str = "system = 'You edit a newspaper.'\nservers = ['basic']\
     brief = 'Make my morning brief: list 2, print 1.'\n[context]\ndelegate = true\ncompact = { above = 900 }\n";
 const CLOCK: &str = "system = 'Answer in one sentence.'\nservers = ['info']\ntools = ['get_current_time']\n";
 
-const TRACES: [&str; 3] = ["trace.jsonl", "chat.jsonl", "proxy.jsonl"];
+const TRACES: [&str; 4] = ["trace.jsonl", "chat.jsonl", "proxy.jsonl", "fork.jsonl"];
 const TEXTS: [&str; 6] = ["config.toml", "interests.md", "brief.json", "list.json", "compare.json", "audit.json"];
 
 #[test]
@@ -66,6 +66,10 @@ fn record_workshop_runs(home: &Home) {
     home.write("hiding/session.toml", &(std::fs::read_to_string(home.path("hiding/session.toml")).unwrap() + HIDING));
     home.write("compare.json", &home.run(&["compare", "--json", "--sessions", "./hiding", "--out", "out"]).ok());
     std::fs::rename(home.path("out/hiding/trace.jsonl"), home.path("trace.jsonl")).unwrap();
+
+    home.run(&["compare", "--sessions", "lean", "--stories", "2", "--out", "out"]).ok();
+    home.run(&["fork", "out/lean/trace.jsonl", "--step", "request 2", "--system", "Be terse.", "--out", "out"]).ok();
+    std::fs::rename(home.path("out/fork/trace.jsonl"), home.path("fork.jsonl")).unwrap();
 }
 
 /// The agent is `copydesk chat`, and its provider a fake that reports cached tokens.

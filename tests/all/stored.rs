@@ -111,7 +111,14 @@ fn the_trace_of_each_release_replays_whole() {
 #[test]
 fn the_traces_of_formats_2_and_3_lose_no_field_and_keep_their_figures() {
     check_traces("0.2.0", &["compacted"]);
-    check_traces("0.3.0", &["append", "memo", "replaced", "structured", "closed"]);
+    check_traces("0.3.0", &["append", "memo", "replaced", "structured", "closed", "setup", "forked"]);
+}
+
+#[test]
+fn a_fork_of_version_0_3_is_forked_again_with_its_own_settings() {
+    let home = home_of("0.3.0");
+    let runs = home.run(&["fork", "fork.jsonl", "--step", "reply last", "--json"]).json()["runs"].take();
+    assert_eq!((&runs[1]["total_input"], &runs[1]["stories"]), (&runs[0]["total_input"], &json!(2)));
 }
 
 /// `own` are the events and fields that only this version's traces have.

@@ -9,7 +9,7 @@ const PAGE_DOWN: &str = "\x1b[6~";
 fn every_shipped_lesson_passes_its_check_with_the_embedding_model_and_without() {
     let mut home = Home::new();
     let by_keywords = home.run(&["teach", "--check"]).ok();
-    assert_eq!(by_keywords.lines().filter(|line| line.starts_with("ok ")).count(), 7, "{by_keywords}");
+    assert_eq!(by_keywords.lines().filter(|line| line.starts_with("ok ")).count(), 8, "{by_keywords}");
     home.variables.remove("COPYDESK_EMBED");
     assert_eq!(home.run(&["teach", "--check"]).ok(), by_keywords);
 }

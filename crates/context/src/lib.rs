@@ -56,7 +56,7 @@ pub use inspect::{Inspection, InspectorSection, RepeatedMessages};
 pub use job::{Job, missing_approval};
 pub use log::{Log, Span, SubTraceImporter};
 pub use message::{Message, Reply, ReplyFormat, Request, Role, ToolCall, ToolSpec, Usage, join_messages};
-pub use node::{ModelCall, Node, NodeKind, NodeStatus};
+pub use node::{ModelCall, Node, NodeKind, NodeStatus, YOU};
 pub use price::{CacheAt, Price};
 pub use prompt_cache::PromptCache;
 pub use spending::{Budget, Reservation, Spending};

@@ -127,6 +127,9 @@ impl Node {
     }
 }
 
+/// The model's name, where a person gave the reply.
+pub const YOU: &str = "you";
+
 impl ModelCall {
     /// The provider's count once there is one, else ours.
     pub fn input(&self) -> u32 {
@@ -147,12 +150,13 @@ impl ModelCall {
 
     fn describe(&self) -> String {
         let calls = self.reply.as_ref().and_then(|(reply, _)| reply.message()).map(|reply| reply.calls.len());
+        let by = if self.model == YOU { ", by hand" } else { "" };
         match (&self.error, calls) {
             (Some(error), _) => error.clone(),
             _ if self.caller == Caller::Sampling => "outside the context".into(),
             (_, None) => "reads its context".into(),
-            (_, Some(0)) => "answers".into(),
-            (_, Some(calls)) => format!("calls {}", count(calls, "tool", "tools")),
+            (_, Some(0)) => format!("answers{by}"),
+            (_, Some(calls)) => format!("calls {}{by}", count(calls, "tool", "tools")),
         }
     }
 

@@ -29,6 +29,8 @@ pub struct TraceState {
     pub artifact: Option<Artifact>,
     /// What the latest run delivered, where the app has measured that.
     pub assessment: Option<Artifact>,
+    /// In a fork, a sentence that says where it began and what was changed.
+    pub forked: Option<String>,
     /// The latest run, and how it ended if it has.
     pub run: Option<(Run, Option<Outcome>)>,
     /// The node that the latest step touched.
@@ -140,6 +142,7 @@ impl TraceState {
                 let text = format!("Forked at step {step}: {changes}.");
                 (self.totals.charged, self.totals.unpriced_tokens) = Default::default();
                 self.add_chat_line(Speaker::App, &text);
+                self.forked = Some(text.clone());
                 self.add(event, Some(event.span), NodeStatus::Done, NodeKind::Note(text));
             }
             EventKind::AppMessage { text } => self.add_chat_line(Speaker::App, text),

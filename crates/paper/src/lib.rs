@@ -18,7 +18,7 @@ pub use edition::{
 pub use preferences::{Interests, Preference, PreferenceKind, SummaryDepth, TimeOfDay};
 pub use quality::Quality;
 pub use race::{Difference, Race, RaceRun};
-pub use side_by_side::{Column, SideBySide};
+pub use side_by_side::{Column, ColumnPart, SideBySide};
 pub use snapshot::{DRAFT_ID_ARGUMENT, DraftSnapshot, published};
 pub use story::{
     DESCRIPTION_LABEL, FetchFailure, Headline, Link, RankedStory, Story, TextAvailability, host, with_description,

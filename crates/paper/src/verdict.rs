@@ -12,13 +12,27 @@ use crate::preferences::SummaryDepth;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub approved: bool,
-    #[serde(default, alias = "reason")]
+    #[serde(default, alias = "reason", deserialize_with = "text_or_list")]
     pub reasons: String,
     /// The reader's habits that the draft breaks, in their own words.
     #[serde(default)]
     pub habits: Vec<String>,
     #[serde(default)]
     pub fixes: Vec<Fix>,
+}
+
+/// Asked for "reasons", a model may well give a list.
+fn text_or_list<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Reasons {
+        Text(String),
+        List(Vec<String>),
+    }
+    Ok(match Reasons::deserialize(from)? {
+        Reasons::Text(text) => text,
+        Reasons::List(list) => list.join(" "),
+    })
 }
 
 impl fmt::Display for Verdict {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use copydesk_context::{Event, ForkPoint, HistoryEdits, Message, Run, ToolSpec, TraceState, techniques};
-use copydesk_platform::text::{first_words, one_line};
 use serde_json::json;
 
 use crate::config::SessionConfig;
@@ -42,10 +41,8 @@ impl Fork {
         let setup = RunSetup::of(&point.run);
         let edited = [("the tool's result", &edits.result), ("the user's message", &edits.message)];
         let edited = edited.into_iter().chain([("the system prompt", &edits.system), ("the next reply", &reply)]);
-        let in_words = |(what, text): (&str, &Option<String>)| {
-            Some(format!("{what} is now \"{}\"", one_line(&first_words(text.as_ref()?, 12))))
-        };
-        let mut told: Vec<_> = edited.filter_map(in_words).collect();
+        let mut told: Vec<_> =
+            edited.filter(|(_, text)| text.is_some()).map(|(what, _)| format!("{what} is edited")).collect();
 
         let mut session_config = session_config.renamed(name);
         for technique in &techniques {

@@ -67,6 +67,7 @@ mod tests {
             ("APPROVED: what I DENIED before is gone.", Some(true)),
             ("```json\n{\"approved\": true, \"reasons\": \"No longer DENIED.\"}\n```", Some(true)),
             ("{\"approved\": false, \"reasons\": \"APPROVED once it is shorter.\"}", Some(false)),
+            ("{\"approved\": true, \"reasons\": [\"It is short.\", \"It has no golf.\"]}", Some(true)),
             ("Denied because it is long", Some(false)),
             ("Not APPROVED", None),
             ("APPROVED if cut, else DENIED", None),

@@ -3,6 +3,7 @@
 mod elicitor;
 mod lessons;
 pub(super) mod reader;
+mod session_task;
 mod sessions;
 mod spawner;
 
@@ -25,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use super::status::status_of;
 use crate::runtime::Runtime;
 use elicitor::{Pending, TuiElicitor};
-use sessions::SessionTask;
+use session_task::SessionTask;
 use spawner::Spawner;
 
 /// Runs every `Task`. `sessions.rs`, `reader.rs` and `lessons.rs` each hold the methods for one kind.

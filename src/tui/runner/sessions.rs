@@ -5,26 +5,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use copydesk_context::{Job, Log, TraceState, trace_file};
 use copydesk_paper::Race;
-use copydesk_session::{Fork, RunSetup, SessionConfig, UserCommand};
+use copydesk_session::{Fork, RunSetup, SessionConfig};
 use copydesk_tui::state::{Input, RunRequest, TabId};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::EffectRunner;
+use super::session_task::{SessionTask, Work};
 use crate::export::{page_file, race_handout};
 use crate::runtime::{Runtime, Session, conversations};
-
-/// The handle of a task that owns a tab's `Session` and does its work in order.
-pub struct SessionTask {
-    log: Log,
-    queue: mpsc::UnboundedSender<(Work, CancellationToken)>,
-    pub running: CancellationToken,
-}
-
-enum Work {
-    Command(String, UserCommand),
-    Fork(Box<Fork>),
-}
 
 impl EffectRunner {
     /// A new log means a new conversation, which gets a new `Session`.

@@ -24,9 +24,9 @@ async fn a_person_sees_the_request_and_picks_a_tool_and_its_ids() {
     app.update(Input::YourTurn(app.tab().id, request.into()));
     insta::assert_snapshot!("your_turn", app.screen_text(80, 24));
 
-    app.keys("Down Down Down Enter Space Enter");
+    app.keys("Down Down Down Enter Enter");
     app.type_text("News");
-    let sent = tasks(app.keys("Enter Right Space Right Space Enter Enter Enter"));
+    let sent = tasks(app.keys("Enter Down Space Down Space F5"));
     let [Task::Reply(_, Some(reply))] = &sent[..] else { panic!("{}", app.screen_text(80, 24)) };
     let arguments: serde_json::Value = serde_json::from_str(&reply.calls[0].arguments).unwrap();
     let listed: Vec<_> = call.messages().iter().flat_map(|it| it.text.split_whitespace().map(String::from)).collect();
@@ -49,7 +49,9 @@ async fn a_result_is_edited_and_the_fork_opens_in_a_new_tab() {
     let edited = trace.nodes.iter().find_map(|node| node.tool_use()?.result.clone()).unwrap();
     assert!(edited.text().lines().eq(list.lines().take(1).chain(list.lines().skip(2))));
     app.keys("F4");
-    assert!(app.screen_text(80, 24).contains("differ from here"));
+    let both = app.screen_text(80, 24);
+    let removed = list.lines().nth(1).unwrap().split(' ').next().unwrap();
+    assert!(both.contains("the tool's result is edited") && both.contains(&format!("┃ {removed}")), "{both}");
 }
 
 #[tokio::test]

@@ -52,6 +52,8 @@ pub async fn after_three_briefs() -> (App, Harness) {
     for tab in &mut app.tabs {
         tab.show(recorded(&harness, &tab.session_config.id).await);
     }
+    // A snapshot has no colour, so only patterns show the meter's kinds in it.
+    app.theme = copydesk_tui::state::Theme::no_color();
     app.tick(Instant::now());
     (app, harness)
 }

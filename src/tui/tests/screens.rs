@@ -165,6 +165,7 @@ async fn untrusted_text_is_only_text_and_never_shifts_a_border() {
 #[tokio::test]
 async fn no_color_means_no_colour() {
     let (mut app, _harness) = after_three_briefs().await;
+    app.enter("/theme dark");
     app.enter("/theme plain");
     app.update(Input::Notice("# A heading\n`code` and [a link](https://example.org)".into()));
     for keys in ["F1", "F4"] {

@@ -245,6 +245,6 @@ mod tests {
     fn a_value_that_means_nothing_is_named_with_its_line() {
         let message = |text| read(text).unwrap_err().to_string();
         assert_eq!(message("\nevening_hour = 25"), "config.toml, line 2: an hour is a whole number from 0 to 23");
-        assert!(message("\n\ntheme = \"dark\"").starts_with("config.toml, line 3: unknown variant `dark`"));
+        assert!(message("\n\ntheme = \"pink\"").starts_with("config.toml, line 3: unknown variant `pink`"));
     }
 }

@@ -34,6 +34,7 @@ pub const SCROLLING: Table = &[
 
 pub const TRACE: Table = &[
     key(&[Enter], Inspect, "inspect"),
+    hint(Fork, "fork"),
     key(&[Left, Char('h')], Sideways(-1), "fold"),
     key(&[Right, Char('l')], Sideways(1), "fold"),
 ];
@@ -59,10 +60,11 @@ pub fn bindings(app: &App) -> Vec<Binding> {
     let player = &app.tab().player;
     let (pane, compare, inspect) = (hint(NextPane(1), "pane"), hint(Compare, "compare"), hint(Inspect, "inspect"));
     let (step, back, play) = (hint(Step, "step"), hint(Back, "back"), hint(Play, "play"));
+    let skip = hint(Skip, "to the end");
     let playing: &[Binding] = match player.mode {
         _ if app.tab().turn.is_some() => &[hint(BeModel, "your turn"), hint(Interrupt, "cancel")],
-        PlayMode::Paused if app.replaying => &[step, back, play, inspect, hint(Skip, "to the end"), HELP],
-        PlayMode::Paused => &[step, back, hint(Fork, "fork"), hint(BeModel, "be the model"), inspect, play, HELP],
+        PlayMode::Paused if app.replaying => &[step, back, play, inspect, skip, HELP],
+        PlayMode::Paused => &[step, back, hint(Fork, "fork"), hint(BeModel, "be the model"), inspect, skip, play, HELP],
         _ if app.tab().busy || player.is_behind() => {
             &[hint(Skip, "skip"), hint(Play, "pause"), step, hint(Interrupt, "cancel"), pane, HELP]
         }

@@ -73,6 +73,7 @@ const COVERING: Table = &[
 
 const FORM: Table = &[
     key(&[Enter], Select, "go on"),
+    key(&[F(5)], Accept, "done"),
     key(&[Tab, Down], Scroll(1), "next"),
     key(&[BackTab, Up], Scroll(-1), ""),
     key(&[PageUp], Page(-1), ""),
@@ -111,7 +112,10 @@ pub fn of_form(form: &OpenForm) -> Vec<Binding> {
     let own: &[Binding] = match form.entries.get(form.at) {
         None => &[left, right, key(&[Char('y')], Accept, "accept"), key(&[Char('n')], Decline, "decline")],
         Some(entry) if entry.options.is_empty() => &[CLEAR_LINE, TEXT],
+        Some(entry) if entry.is_long_list() => &[key(&[Char(' ')], Toggle, "tick")],
         Some(_) => &[left, right, key(&[Char(' ')], Toggle, "tick")],
     };
-    [FORM, own].concat()
+    let in_list = [key(&[Up], Sideways(-1), "choose"), key(&[Down], Sideways(1), "choose")];
+    let in_list = form.entries.get(form.at).filter(|entry| entry.is_long_list()).map_or(&[][..], |_| &in_list);
+    [in_list, FORM, own].concat()
 }

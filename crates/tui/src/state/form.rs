@@ -13,6 +13,7 @@ use super::tab::TabId;
 
 pub const BUTTONS: [&str; 3] = ["Accept", "Decline", "Cancel"];
 const MASK: char = '•';
+const LONG_LIST: usize = 6;
 
 /// A form on the screen, and what has been entered so far.
 pub struct OpenForm {
@@ -88,7 +89,9 @@ impl FormField {
             _ => Vec::new(),
         };
         let default = field.default.clone().unwrap_or_default();
-        let ticked = |value: &Value| default == *value || default.as_array().is_some_and(|all| all.contains(value));
+        let is_forced = field.required && options.len() == 1 && matches!(field.kind, FieldKind::OneOf(_));
+        let ticked =
+            |value: &Value| is_forced || default == *value || default.as_array().is_some_and(|all| all.contains(value));
         let options: Vec<_> =
             options.into_iter().map(|(value, title)| (value.clone(), title, ticked(&value))).collect();
         let mut typed = Prompt::default();
@@ -107,6 +110,11 @@ impl FormField {
     /// What was typed, as far as it may be shown.
     pub fn shown(&self) -> String {
         self.typed.text().chars().map(|letter| if self.field.is_secret() { MASK } else { letter }).collect()
+    }
+
+    /// A long list has a row for each option.
+    pub fn is_long_list(&self) -> bool {
+        self.options.len() > LONG_LIST
     }
 
     pub fn is_multiple(&self) -> bool {

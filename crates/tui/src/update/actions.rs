@@ -30,7 +30,9 @@ impl App {
 
     /// Whether a command can start in this tab. If not, the footer says why.
     pub(super) fn check_idle(&mut self) -> bool {
-        if self.tab().busy {
+        if self.tab().turn.is_some() {
+            self.notify("The run waits for your reply, as the model. /you shows it, and Ctrl+C cancels it.");
+        } else if self.tab().busy {
             self.notify("The agent is still working. Ctrl+C cancels it.");
         }
         self.check_live() && !self.tab().busy

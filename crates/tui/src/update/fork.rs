@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use copydesk_context::{Elicitation, ForkPoint, Job, Log};
+use copydesk_context::{Elicitation, ForkPoint, Job, Log, YOU};
 use copydesk_paper::DraftSnapshot;
 use copydesk_session::{Fork, ForkChanges, offered_tools};
 use serde_json::{Map, Value, json};
-use tui_textarea::CursorMove;
+use tui_textarea::{CursorMove, WrapMode};
 
 use crate::keys::Action;
 use crate::state::{
@@ -47,9 +47,9 @@ impl App {
         if self.tab().turn.is_some() {
             self.screen = Screen::Turn;
         } else if self.trace().run.is_none() && self.check_live() {
-            self.queue(Task::SwitchModel("you".into()));
+            self.queue(Task::SwitchModel(YOU.into()));
         } else if let Some(point) = self.fork_point() {
-            self.fork(point, ForkChanges { model: Some("you".into()), ..ForkChanges::default() });
+            self.fork(point, ForkChanges { model: Some(YOU.into()), ..ForkChanges::default() });
         }
     }
 
@@ -89,6 +89,7 @@ impl App {
         };
         let mut text = Prompt::default();
         text.set(&what.text_at(&point).unwrap_or_default());
+        text.area.set_wrap_mode(WrapMode::WordOrGlyph);
         text.area.move_cursor(CursorMove::Jump(0, 0));
         self.screen = Screen::ForkEditor(ForkEditor { point, changes, what, text }.into());
     }
@@ -128,12 +129,15 @@ impl App {
         tab.player.mode = PlayMode::Paced;
         (tab.busy, tab.disabled_tools) = (true, fork.disabled_tools.clone());
         tab.fork_of = Some(ForkOf { session_config, log: original });
+        // On the user's turn, the footer is needed for its keys.
+        if fork.model.as_deref() != Some(YOU) {
+            self.notify("This is the fork. F4 sets it beside its original, and [ and ] change tabs.");
+        }
         self.queue(Task::Fork(tab.id, log, fork.into()));
         self.current = self.tabs.len();
         self.tabs.push(tab);
         self.screen = Screen::Panes;
         self.focus_on(Pane::Trace);
-        self.notify("This is the fork. F4 sets it beside its original, and [ and ] change tabs.");
         Ok(())
     }
 

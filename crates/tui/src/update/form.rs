@@ -21,7 +21,10 @@ impl OpenForm {
             }
             (Action::Sideways(by), None) => self.button = turned(self.button, by, BUTTONS.len()),
             (Action::Sideways(by), Some(entry)) => entry.move_by(by),
-            (Action::Toggle, Some(entry)) => entry.tick(!entry.options[entry.cursor].2),
+            (Action::Toggle, Some(entry)) => {
+                let must_have_one = entry.field.required && !entry.is_multiple();
+                entry.tick(must_have_one || !entry.options[entry.cursor].2);
+            }
             (Action::ClearLine, Some(entry)) => entry.typed.clear_line(),
             (Action::Type(key), Some(entry)) => entry.typed.edit(key),
             _ => {}

@@ -155,7 +155,9 @@ impl App {
         let old = std::mem::replace(&mut self.status, status);
         let switched_mode = old.policy != self.status.policy;
         if !switched_mode && old.wire == self.status.wire {
-            return self.post_notice(&format!("The model is now: {}.", self.status.model));
+            let is_person = self.status.model.split(',').next() == Some(copydesk_context::YOU);
+            let next = if is_person { " Type `/brief` or a question, and then reply to it yourself." } else { "" };
+            return self.post_notice(&format!("The model is now: {}.{next}", self.status.model));
         }
         if switched_mode {
             std::mem::swap(&mut self.tabs, &mut self.other_mode_tabs);

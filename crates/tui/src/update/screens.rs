@@ -18,7 +18,12 @@ impl App {
             Action::Sideways(by) if self.focus == Pane::Context => self.move_in_map(by),
             Action::Sideways(by) if self.focus == Pane::Paper => self.choose_story(by),
             Action::Sideways(_) => self.fold(),
-            Action::RemoveStory => self.edit_paper("Remove the story", PaperEdit::Remove),
+            Action::RemoveStory => {
+                self.edit_paper("Remove the story", PaperEdit::Remove);
+                if self.tab().busy {
+                    self.choose_story(1);
+                }
+            }
             Action::MoveStory(by) => self.edit_paper("Move the story", |id| PaperEdit::Move(id, by)),
             Action::AddStory => self.edit_paper("Add a story", PaperEdit::AddAfter),
             Action::Close => {

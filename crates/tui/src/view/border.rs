@@ -2,6 +2,7 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Padding, Paragraph};
 
@@ -38,11 +39,15 @@ impl Border {
     pub fn draw(self, frame: &mut Frame, area: Rect, (title, remark): (&str, &str), more: &str, lines: Vec<Line>) {
         let room = usize::from(area.width).saturating_sub(4);
         let title = clipped(title, room);
-        let mut block = self.block(area).title(Line::styled(format!(" {title} "), self.theme.strong.not_dim()));
+        // The border's colour is too faint for text.
+        let text = |style: Style| if self.focused { Style::new() } else { Style::reset().patch(style) };
+        let mut block = self.block(area).title(Line::styled(format!(" {title} "), text(self.theme.strong).bold()));
         if !remark.is_empty() && cells(&title) + cells(remark) + 3 <= room {
-            block = block.title(Line::raw(format!(" {} ", clipped(remark, room))).right_aligned());
+            block =
+                block.title(Line::styled(format!(" {} ", clipped(remark, room)), text(Style::new())).right_aligned());
         }
-        frame.render_widget(Paragraph::new(lines).block(block.title_bottom(Line::raw(more).right_aligned())), area);
+        let more = Line::styled(more, text(self.theme.faint)).right_aligned();
+        frame.render_widget(Paragraph::new(lines).block(block.title_bottom(more)), area);
     }
 
     /// The same, for lines that may be more than fit.

@@ -39,6 +39,7 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
     let all = || cache.rows.iter().flat_map(|(_, lines)| lines);
     let window = tab.view.chat.window(cache.rows.iter().map(|(_, lines)| lines.len()).sum(), inner.height.into());
     let remark = if tab.player.trace.is_running() { "working" } else { "" };
+    let remark = if tab.turn.is_some() { "your turn" } else { remark };
     border.draw(
         frame,
         area,

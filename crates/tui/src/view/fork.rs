@@ -1,6 +1,6 @@
 //! A fork's two screens: the editor for what is changed, and the two runs side by side.
 
-use copydesk_paper::{Column, Difference, Race};
+use copydesk_paper::{Column, ColumnPart, Difference, Race};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -26,27 +26,36 @@ pub fn draw_editor(frame: &mut Frame, area: Rect, app: &App) {
 pub fn beside_original(race: &Race, theme: &Theme, width: usize) -> Lines {
     let both = race.side_by_side();
     let half = (width.saturating_sub(cells(RULE)) / 2).max(1);
-    let steps_rows = both.columns.iter().map(|column| column.steps.len()).max().unwrap_or(0);
-    let column = |Column { name, steps, answer, headlines }: &Column| {
-        let mut lines = vec![Line::from(Span::styled(padded(name, half), theme.selected))];
-        lines.extend(steps.iter().map(|(what, tokens)| {
-            Line::raw(format!("{}{tokens:>TOKEN_CELLS$}", padded(what, half.saturating_sub(TOKEN_CELLS))))
-        }));
-        lines.resize(steps_rows + 1, Line::default());
-        lines.extend(wrapped(answer, theme.strong, half));
-        lines.extend(headlines.iter().map(|(difference, title)| {
-            let style = match difference {
-                Difference::Shared => Style::new(),
-                Difference::Added => theme.good,
-                Difference::Dropped => theme.bad,
-            };
-            let text = format!("{} {}", difference.mark(), clipped(title, half.saturating_sub(2)));
-            Line::from(Span::styled(text, style))
-        }));
-        (lines, half)
+    let rule = Span::styled(RULE, theme.border);
+    let beside = |part| {
+        side_by_side(both.columns.iter().map(|column| (part_of(column, part, theme, half), half)).collect(), &rule)
     };
     let style = |row: usize| if row == 0 { theme.accent } else { Style::new() };
     let figures = both.figures.lines(width).into_iter().enumerate().map(|(row, text)| Line::styled(text, style(row)));
-    let columns = side_by_side(both.columns.iter().map(column).collect(), &Span::styled(RULE, theme.border));
-    figures.chain(wrapped(&both.heading, theme.faint, width)).chain(columns).collect()
+    figures
+        .chain(wrapped(&both.heading, theme.faint, width))
+        .chain(ColumnPart::ALL.into_iter().flat_map(beside))
+        .collect()
+}
+
+fn part_of(column: &Column, part: ColumnPart, theme: &Theme, width: usize) -> Lines {
+    let headline = |(difference, title): &(Difference, String)| {
+        let style = match difference {
+            Difference::Shared => Style::new(),
+            Difference::Added => theme.good,
+            Difference::Dropped => theme.bad,
+        };
+        Line::from(Span::styled(format!("{} {}", difference.mark(), clipped(title, width.saturating_sub(2))), style))
+    };
+    let step = |(what, tokens): &(String, String)| {
+        let text = format!("{}{tokens:>TOKEN_CELLS$}", padded(what, width.saturating_sub(TOKEN_CELLS)));
+        Line::from(Span::styled(text, theme.faint))
+    };
+    match part {
+        ColumnPart::Name => vec![Line::from(Span::styled(padded(&column.name, width), theme.selected))],
+        ColumnPart::OnlyHere => column.only_here.iter().flat_map(|line| wrapped(line, theme.warn, width)).collect(),
+        ColumnPart::Answer => wrapped(&column.answer, theme.strong, width),
+        ColumnPart::Headlines => column.headlines.iter().map(headline).collect(),
+        ColumnPart::Steps => column.steps.iter().map(step).collect(),
+    }
 }

@@ -11,8 +11,6 @@ use super::text::{clipped, wrapped};
 use super::wrap::{Lines, wrap};
 use crate::state::{BUTTONS, FormField, FormOwner, OpenForm, Scroll, Theme};
 
-const LONG_LIST: usize = 6;
-
 pub fn draw(frame: &mut Frame, screen: Rect, form: &mut OpenForm, theme: &Theme) {
     let border = Border { theme: *theme, focused: true };
     let wide = screen.centered_horizontally(Constraint::Max(70));
@@ -46,9 +44,10 @@ pub fn draw(frame: &mut Frame, screen: Rect, form: &mut OpenForm, theme: &Theme)
     let message_rows = message.len().min(room.saturating_sub(fields.len().min(room * 2 / 3)));
     let mut lines = message[form.scroll.window(message.len(), message_rows)].to_vec();
     let mut scroll = Scroll::default();
-    scroll.reveal(active.end.saturating_sub(1), room - message_rows);
     let cursor = active.clone().find(|row| fields[*row].spans.iter().any(|span| span.style == theme.selected));
-    cursor.into_iter().for_each(|row| scroll.reveal(row.saturating_sub(1), room - message_rows));
+    // In a long list, the next options show below the cursor.
+    let last = active.end.saturating_sub(1);
+    scroll.reveal(cursor.map_or(last, |row| last.min(row + (room - message_rows) / 2)), room - message_rows);
     let window = scroll.window(fields.len(), room - message_rows);
     let typing_row = (lines.len() + active.end)
         .checked_sub(window.start + 1)
@@ -93,16 +92,19 @@ fn field(entry: &FormField, active: bool, width: usize, theme: &Theme) -> Lines 
     let option = |(index, (_, title, ticked)): (usize, &(_, String, bool))| {
         let mark = [["( )", "(•)"], ["[ ]", "[x]"]][usize::from(entry.is_multiple())][usize::from(*ticked)];
         // Spaces that can't break keep a mark with its words.
-        let text = format!("{mark} {}", clipped(title, width.saturating_sub(4))).replace(' ', "\u{a0}");
+        let text = format!("{mark} {}", clipped(title, width.saturating_sub(5))).replace(' ', "\u{a0}");
         [
             Span::styled(text, if active && index == entry.cursor { theme.selected } else { Style::new() }),
             Span::raw("\u{a0} "),
         ]
     };
     // A long list shows only what is ticked, until the cursor comes to it.
-    let is_folded = !active && entry.options.len() > LONG_LIST;
-    let shown = entry.options.iter().enumerate().filter(|(_, option)| !is_folded || option.2);
-    lines.extend(wrap(&shown.flat_map(option).collect::<Vec<_>>(), width));
+    let is_folded = !active && entry.is_long_list();
+    let shown = entry.options.iter().enumerate().filter(|(_, option)| !is_folded || option.2).map(option);
+    match entry.is_long_list() {
+        true => lines.extend(shown.map(Line::from_iter)),
+        false => lines.extend(wrap(&shown.flatten().collect::<Vec<_>>(), width)),
+    }
     lines.extend((lines.len() == 1).then(|| Line::styled(format!("none of {}", entry.options.len()), theme.faint)));
     lines
 }

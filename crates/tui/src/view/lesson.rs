@@ -54,7 +54,8 @@ fn draw_lesson(frame: &mut Frame, area: Rect, state: &mut LessonState, theme: &T
     let margin = (area.width.saturating_sub(width as u16) / 2).max(2);
     let rule = Span::raw("─".repeat(usize::from(margin) - 1));
     let mut block = Block::new().borders(Borders::TOP).border_style(theme.border).padding(Padding::left(margin));
-    block = block.title(Line::from_iter([rule, Span::styled(format!(" {title} "), theme.selected.not_dim())]));
+    block =
+        block.title(Line::from_iter([rule, Span::styled(format!(" {title} "), Style::reset().patch(theme.selected))]));
     let recorded = state
         .page()
         .and_then(|page| page.recorded_by.as_ref())

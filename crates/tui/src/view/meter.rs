@@ -41,12 +41,14 @@ pub fn draw(frame: &mut Frame, area: Rect, border: Border, app: &mut App) {
         true => wrapped("This fills with the tokens that the model must read on each request.", theme.faint, width),
         false => kinds_and_figures(trace, width, room, theme),
     });
-    let map_rows = room.saturating_sub(details.len()).clamp(2.min(room), (height / 4).max(3));
+    let spare = room.saturating_sub(details.len());
+    let has_chart = spare > height / 4 + CHART_ROWS;
+    let map_rows = if has_chart { height / 4 } else { spare.max(2.min(room)) };
     details.truncate(room.saturating_sub(map_rows));
     let map = context_map::cells(&blocks, scale, map_rows * width);
     let mut lines =
         [context_map::lines(&map, &blocks, selected, width, theme), gap.clone(), details, gap, bars].concat();
-    if height >= lines.len() + CHART_ROWS {
+    if has_chart {
         lines.push(Line::default());
         lines.extend(columns(&groups(app), width, height - lines.len(), theme));
     }
@@ -70,7 +72,8 @@ fn map_scale(totals: &UsageTotals, blocks: &[MappedBlock]) -> u32 {
 fn block_line(trace: &TraceState, block: &MappedBlock, width: usize, theme: &Theme) -> Line<'static> {
     let node = &trace.nodes[block.node];
     let kind = trace.totals.context.named()[block.kind].0;
-    let name = if node.tool_use().is_some() { node.label(DRAFT_ID_ARGUMENT).0 } else { kind.into() };
+    let name =
+        if node.tool_use().is_some() { format!("{}'s result", node.label(DRAFT_ID_ARGUMENT).0) } else { kind.into() };
     aligned(&format!("▲ {name}"), &thousands(block.tokens), theme.accent, width).style(theme.accent)
 }
 
@@ -103,9 +106,15 @@ fn kinds_and_figures(trace: &TraceState, width: usize, rows: usize, theme: &Them
         kinds.remove(smallest);
     }
     let across = if width > 2 * KIND_CELLS { 2 } else { 1 };
+    // Two columns share the width by what their longest rows need. Where that is too much, each row does.
+    let left_of = |kinds: &[Segment]| {
+        let need = |kind: &Segment| kind.name.len() + 3 + thousands(kind.tokens).len();
+        let [left, right] = [0, 1].map(|column| kinds.iter().skip(column).step_by(2).map(need).max().unwrap_or(0));
+        Some(left + width.checked_sub(left + right + 1)? / 2)
+    };
     let row = |pair: &[Segment]| {
-        // Results come last, and have the longest figure.
-        let widths = if across == 2 { [(width - 1) / 2 - 1, width - (width - 1) / 2] } else { [width; 2] };
+        let left = left_of(&kinds).or(left_of(pair)).unwrap_or(width / 2);
+        let widths = if across == 2 { [left, width - left - 1] } else { [width; 2] };
         let columns = pair.iter().zip(widths).map(|(kind, width)| (vec![kind_line(kind, width)], width));
         side_by_side(columns.collect(), &Span::raw(" "))
     };

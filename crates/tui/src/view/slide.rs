@@ -67,6 +67,7 @@ pub fn waiting(title: &str, theme: &Theme, room: Size) -> Lines {
 /// The slide's own text, with no enlargement.
 pub fn body(page: &StepView, theme: &Theme, width: usize) -> Lines {
     let code = |line: &str| match cells(line) <= width {
+        true if line.trim_start().starts_with("//") => vec![Line::from(Span::styled(line.to_owned(), theme.faint))],
         true => vec![Line::raw(line.to_owned())],
         false => wrapped(line, Style::new(), width),
     };

@@ -21,14 +21,15 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 
     let inner = border.inner(choices);
     let (width, tools) = (usize::from(inner.width), &turn.request.tools);
-    let names = tools.iter().map(|tool| tool.name.as_str()).chain(["Answer the user"]);
-    let row =
-        |(at, name)| Line::styled(padded(name, width), if at == turn.choice { theme.selected } else { Style::new() });
-    let rows: Vec<_> = names.enumerate().map(row).collect();
-    let height = usize::from(inner.height).saturating_sub(DESCRIPTION_ROWS + 1);
+    let row = |(at, name): (usize, &str)| {
+        Line::styled(padded(name, width), if at == turn.choice { theme.selected } else { Style::new() })
+    };
+    let rows: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).enumerate().map(row).collect();
+    let height = usize::from(inner.height).saturating_sub(DESCRIPTION_ROWS + 2);
     let mut scroll = Scroll::default();
-    scroll.reveal(turn.choice, height);
+    scroll.reveal(turn.choice.min(rows.len().saturating_sub(1)), height);
     let mut lines = rows[scroll.window(rows.len(), height)].to_vec();
+    lines.push(row((tools.len(), "✎ Answer the user")));
     lines.push(Line::styled("─".repeat(width), theme.border));
     lines.extend(wrapped(
         tools.get(turn.choice).map_or("That ends the run.", |tool| &tool.description),

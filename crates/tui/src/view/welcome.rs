@@ -13,8 +13,8 @@ use super::wrap::{Lines, indent};
 use crate::state::{App, Pane};
 
 const WHY: &str = "A model remembers nothing. On every turn an agent sends it the whole **context** again, and pays for \
-    every token. Here you can watch that happen, and change it.";
-const PANES: &str = "Four panes follow a run: its Chat, the Trace of its calls, its Context, and the Paper.";
+    every token. Watch that happen, and change it.";
+const PANES: &str = "Four panes then follow the run: Chat, Trace, Context and Paper.";
 const STEPS: [(&str, &str); 5] = [
     ("/brief", "An agent makes a newspaper. Watch its context fill."),
     ("F2, /brief", "The same job with better tools. F4 then compares the bills."),
