@@ -5,6 +5,7 @@
 
 mod agent;
 mod cli;
+mod course;
 mod daily;
 mod export;
 mod mail;

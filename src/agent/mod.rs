@@ -13,7 +13,7 @@ pub use conversation::Conversation;
 pub use sub_agent::{SubAgent, SubAgentPolicy};
 pub use techniques::tool_text;
 pub use tool_run::UNAVAILABLE;
-pub use tools::{Toolbox, call_tool};
+pub use tools::{ResultHook, Toolbox, call_tool};
 
 use std::sync::Arc;
 

@@ -68,6 +68,9 @@ impl Toolbox {
         };
         // A third party's result may be a file that the agent will write back, so it is left whole.
         let is_ours = tool.is_some_and(|tool| tool.connection.identity.builtin);
+        if let Some(hook) = self.on_result.as_ref().filter(|_| !is_ours) {
+            result = hook(result).await;
+        }
         let filters = self.filters_results && config.injection_filter;
         if filters && is_ours {
             result.text = filtered(result.text, span);

@@ -8,7 +8,11 @@ use copydesk_context::{EventKind, Message, Span, ToolCall, techniques};
 use copydesk_mcp::{AvailableTool, Host, ToolResult, parse_arguments};
 use copydesk_memory::{Embedder, ToolSearch};
 use copydesk_session::{DisabledTools, SessionConfig};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
+
+/// Sees each result of a third party's tool before the model does, and may change it.
+pub type ResultHook = Arc<dyn Fn(ToolResult) -> BoxFuture<'static, ToolResult> + Send + Sync>;
 
 /// An agent's MCP servers, and the tools that the user has switched off.
 #[derive(Clone)]
@@ -23,13 +27,14 @@ pub struct Toolbox {
     pub recorded: Arc<Mutex<Vec<(ToolCall, Message)>>>,
     /// A sub-agent's tools return the reader's own words, which may well give orders.
     pub filters_results: bool,
+    pub on_result: Option<ResultHook>,
 }
 
 impl Toolbox {
     pub fn new(host: Host) -> Self {
         let search = ToolSearch { embedder: Embedder::off(), vectors_file: None };
         let (disabled_tools, failed_once, recorded) = Default::default();
-        Self { host, disabled_tools, search, failed_once, recorded, filters_results: false }
+        Self { host, disabled_tools, search, failed_once, recorded, filters_results: false, on_result: None }
     }
 
     /// The tools that go into a request: those that the session lists and the user has left on.

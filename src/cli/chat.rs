@@ -12,10 +12,11 @@ use copydesk_session::UserCommand;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::allow::Allow;
 use super::console::Console;
 use super::setup::Setup;
 use super::{output, progress, setup};
-use crate::runtime::{Session, stop_signal};
+use crate::runtime::{Session, draft_of_this_run, stop_signal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +25,8 @@ pub struct Args {
     /// 1, 2, 3, another shipped name, or the folder of your own
     #[arg(long)]
     session: Option<String>,
+    #[command(flatten)]
+    allow: Allow,
     /// Print a line of JSON for each message: the answer, the token counts and the paper
     #[arg(long)]
     json: bool,
@@ -34,7 +37,8 @@ const HELP: &str = "Type a message, or /brief, /deep-dive, /follow TOPIC, /resea
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
     let session_config = setup::session(args.session.as_deref(), &config)?;
-    let runtime = args.setup.ready(config, Policy::DAILY).await?;
+    let mut runtime = args.setup.ready(config, Policy::DAILY).await?;
+    runtime.allowed_servers.clone_from(&args.allow.allow);
     let log = Log::default();
     let console = Arc::new(Console::default());
     let stop = stop_signal();
@@ -57,8 +61,11 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
             },
             _ => match UserCommand::typed(&line) {
                 Ok(command) => {
-                    failures += usize::from(session.run(&line, command, &stop).await != Outcome::Done);
-                    None
+                    let is_brief = matches!(command, UserCommand::Brief { .. }) && session.session_config.makes_paper();
+                    let is_done = session.run(&line, command, &stop).await == Outcome::Done;
+                    let fault = if is_done && is_brief { brief_fault(&session).await } else { None };
+                    failures += usize::from(!is_done || fault.is_some());
+                    fault
                 }
                 Err(error) => Some(error.to_string()),
             },
@@ -76,6 +83,16 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     session.close().await;
     ensure!(failures == 0, "{} failed", count(failures, "command", "commands"));
     Ok(())
+}
+
+/// What is wrong with a brief that has run to its end. A draft with a page is one that the user chose not to publish.
+async fn brief_fault(session: &Session) -> Option<String> {
+    let Some(paper) = draft_of_this_run(&session.log).filter(|draft| draft.page.is_some()) else {
+        return Some("The brief failed: no paper was published.".into());
+    };
+    // Wording that has no place for the number never asked for it.
+    session.session_config.brief.as_ref().filter(|brief| brief.contains("{stories}") || !brief.contains(' '))?;
+    Some(format!("The brief failed: {}", session.wrong_size(&paper.edition).await?))
 }
 
 /// How far the conversation had come when a message was typed.

@@ -13,6 +13,7 @@ use copydesk_platform::text::{first_words, one_line, thousands};
 use copydesk_session::SessionConfig;
 use serde_json::{Value, json};
 
+use super::allow::Allow;
 use super::compare_repeats::{Repeats, spread_table};
 use super::setup::Setup;
 use super::{compare_out, output, progress, run_file};
@@ -41,9 +42,8 @@ pub struct Args {
     /// Run each session this many times, and show the spread
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=100))]
     repeat: u16,
-    /// Let these servers of mcp.json run any tool, and use the model, without approval
-    #[arg(long, value_name = "SERVER", value_delimiter = ',')]
-    allow: Vec<String>,
+    #[command(flatten)]
+    allow: Allow,
     /// Write each session's trace, requests and paper under this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -86,12 +86,8 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     let rounds = session_configs.iter().flat_map(|session| (1..=args.repeat).map(move |round| (session, round)));
     rounds.filter_map(|(session, round)| args.folder_of(session, round)).try_for_each(|it| compare_out::check(&it))?;
     let job = job(&args, &session_configs)?;
-    for server in &args.allow {
-        let is_used = session_configs.iter().flat_map(|each| &each.servers).any(|name| name.get_ref() == server);
-        ensure!(is_used, "--allow {server}: none of these sessions lists that server");
-    }
     let mut runtime = args.setup.ready(config, Policy::WORKSHOP).await?.frozen(None, &progress::stories()).await?;
-    runtime.allowed_servers.clone_from(&args.allow);
+    args.allow.apply(&mut runtime, &session_configs).await?;
     if !args.yes && !may_pass_the_cap(&runtime, session_configs.len() * usize::from(args.repeat))? {
         runtime = runtime.with_one_cap();
     }
@@ -110,6 +106,13 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         Some(task) => format!("The task \"{}\", by {model}. Figures are tokens.", one_line(task)),
         None => format!("One job on the {wire} wire, by {model}. Figures are tokens."),
     };
+    for own in session_configs.iter().filter(|each| !each.is_shipped()) {
+        if own.model.is_some() {
+            setting += &format!(" In {}, its own program gives the replies.", own.id);
+        } else if runtime.models.of(Caller::Agent).info().is_scripted {
+            setting += &format!(" That editor obeys no prompt or description of {}: try those with --model.", own.id);
+        }
+    }
     if repeat > 1 {
         setting += &format!(" Single figures are from each session's median run of {repeat}, by total input.");
     }

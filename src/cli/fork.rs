@@ -50,9 +50,8 @@ pub struct Args {
     /// Give a tool a fault: once, always, slow or inject
     #[arg(long, value_name = "TOOL=FAULT", value_parser = fault)]
     fault: Vec<(String, Fault)>,
-    /// As for `compare`
-    #[arg(long, value_name = "SERVER", value_delimiter = ',')]
-    allow: Vec<String>,
+    #[command(flatten)]
+    allow: super::allow::Allow,
     /// Write both runs' traces, requests and papers under this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -75,7 +74,7 @@ pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()
     args.export.as_deref().map(page_file::check).transpose()?;
 
     let mut runtime = Setup::of(&RunSetup::of(&fork.point.run)).ready(config, Policy::WORKSHOP).await?;
-    runtime.allowed_servers.clone_from(&args.allow);
+    runtime.allowed_servers.clone_from(&args.allow.allow);
     let (config, model) = (runtime.backend.config.clone(), runtime.models.label());
     if fork.model.is_none() && model != fork.point.run.model {
         output::note(format!(

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::console::Console;
 use super::setup::Setup;
-use super::{mcp_search, output, progress};
+use super::{mcp_login, mcp_search, output, progress};
 use crate::runtime::{AutoAccept, AutoCancel, BUILTIN_SERVERS, Elicitor, Session, stop_signal};
 
 #[derive(clap::Args)]
@@ -44,6 +44,10 @@ enum Action {
         #[command(flatten)]
         common: Common,
     },
+    /// Sign in to a server of mcp.json that uses OAuth
+    Login { server: String },
+    /// Forget a server's sign-in
+    Logout { server: String },
     /// Call one tool
     Call {
         server: String,
@@ -76,7 +80,11 @@ struct Counted<'a> {
 }
 
 pub async fn run(Args { action }: Args, config: Config) -> Result<()> {
-    let (Action::List { common, .. } | Action::Search { common, .. } | Action::Call { common, .. }) = &action;
+    let common = match &action {
+        Action::Login { server } => return mcp_login::login(server, &config).await,
+        Action::Logout { server } => return mcp_login::logout(server, &config),
+        Action::List { common, .. } | Action::Search { common, .. } | Action::Call { common, .. } => common,
+    };
     let runtime = common.setup.open(config, Policy::DAILY)?;
     runtime.models.configure(&runtime.backend).await?;
     let elicitor: Arc<dyn Elicitor> = match action {
@@ -88,6 +96,7 @@ pub async fn run(Args { action }: Args, config: Config) -> Result<()> {
     let span = session.log.span("user");
     let work = async {
         match &action {
+            Action::Login { .. } | Action::Logout { .. } => unreachable!("they need no session, and have run by now"),
             Action::List { servers, .. } => list(&session.survey(servers, &span).await?, common),
             Action::Search { queries, limit, .. } => {
                 mcp_search::run(&mut session, queries, usize::from(*limit), common.json, &span).await

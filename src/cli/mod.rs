@@ -1,6 +1,7 @@
 //! The command line, one file a command. Results go to stdout, and progress and failures to stderr,
 //! so that a result can be piped.
 
+mod allow;
 mod app;
 mod audit;
 mod brief;
@@ -12,12 +13,15 @@ mod compare_repeats;
 mod console;
 mod discover;
 mod doctor;
+mod exercise;
+mod exercise_report;
 mod feeds;
 mod fork;
 mod init;
 mod list;
 mod logging;
 mod mcp;
+mod mcp_login;
 mod mcp_search;
 mod output;
 mod progress;
@@ -64,6 +68,8 @@ enum Command {
     Compare(compare::Args),
     /// Give a lesson on real runs of the agent
     Teach(teach::Args),
+    /// Build your own tools and agents, and have them checked
+    Exercise(exercise::Args),
     /// Set up your daily paper, and print the first
     Init(init::Args),
     /// Make today's paper
@@ -170,6 +176,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         None => app::run(cli.app, config).await,
         Some(Command::Compare(args)) => compare::run(args, config).await,
         Some(Command::Teach(args)) => teach::run(args, config).await,
+        Some(Command::Exercise(args)) => exercise::run(args, cli.model.is_some(), config).await,
         Some(Command::Init(args)) => init::run(args, cli.model, config).await,
         Some(Command::Brief(args)) => brief::run(args, config).await,
         Some(Command::Replay(args)) => replay::run(args, cli.model, config).await,

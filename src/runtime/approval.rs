@@ -154,7 +154,7 @@ struct Allowed {
 
 impl InteractiveHandler {
     /// Asks the user to approve what a third-party server wants: once, always, or no.
-    async fn request_approval(
+    pub(super) async fn request_approval(
         &self,
         identity: &ServerIdentity,
         what: &str,

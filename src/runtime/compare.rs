@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_context::{Artifact, EventKind, Job, Log, MAIN_AGENT, TraceState};
+use copydesk_news::ranking;
 use copydesk_news::sources::{ProgressCallback, Wire};
-use copydesk_paper::{Interests, Preference, USUAL_STORIES, published};
+use copydesk_paper::{Edition, Interests, Preference, Quality, USUAL_STORIES, published};
 use copydesk_platform::Clock;
+use copydesk_platform::text::count;
 use copydesk_session::{SessionConfig, UserCommand};
 use tokio_util::sync::CancellationToken;
 
@@ -54,6 +56,20 @@ impl Runtime {
 }
 
 impl Session {
+    /// What is wrong if `paper` has more stories than `/brief` asked for, or fewer though the wire had enough.
+    pub async fn wrong_size(&self, paper: &Edition) -> Option<String> {
+        let (asked, held) = (self.stories_asked?, paper.articles().count());
+        let backend = &self.connected.as_ref()?.server_state.backend;
+        // A reader's own paper leaves out what they have read or muted, and says at its foot when it is short.
+        if held == asked || held < asked && !backend.policy.measures_quality {
+            return None;
+        }
+        let listed = backend.top_stories(candidate_count(asked, 20)).await.ok()?;
+        let events = ranking::events(&listed, backend.archive.vectors(&listed).ok()?).len();
+        (held > asked || held < events)
+            .then(|| format!("its paper has {}, and the job is {asked}.", count(held, "story", "stories")))
+    }
+
     /// Measures the published paper for this reader, if there is one, and adds that to the log.
     pub async fn assess(&self, reader: Result<(Interests, Vec<Preference>)>) {
         let (Some(connected), Ok(snapshot)) = (&self.connected, published(&self.trace())) else { return };
@@ -62,9 +78,10 @@ impl Session {
             let (interests, habits) = reader?;
             let sources = backend.sources_of(&snapshot.edition).await?;
             let listed = backend.top_stories(candidate_count(sources.len(), 20)).await.unwrap_or_default();
-            backend
-                .blocking(move |backend| backend.quality(&snapshot.edition, &sources, &listed, interests, &habits))
-                .await
+            let wrong_size = self.wrong_size(&snapshot.edition).await;
+            let quality = backend
+                .blocking(move |backend| backend.quality(&snapshot.edition, &sources, &listed, interests, &habits));
+            anyhow::Ok(Quality { wrong_size, ..quality.await? })
         };
         let span = self.log.span(MAIN_AGENT);
         match measured.await {

@@ -102,6 +102,7 @@ impl Session {
         let stories = stories.or(backend.config.settings.stories).or(plan.stories).unwrap_or(USUAL_STORIES);
         let treatment =
             plan.treatment.or(backend.reader.interests()?.style.filter(|style| *style != SummaryDepth::default()));
+        self.stories_asked = Some(stories);
         let connected = self.ensure_connected(span).await?;
         if brief.contains(char::is_whitespace) {
             *connected.server_state.asked_for.lock() = Some(stories);
@@ -203,6 +204,11 @@ impl Session {
             host.close().await;
         }
         result
+    }
+
+    /// The connections to this session's servers.
+    pub async fn servers(&mut self, span: &Span) -> Result<Host> {
+        Ok(self.ensure_connected(span).await?.agent.toolbox.host.clone())
     }
 
     /// An error as a message for the user. For a request that is too large, it measures whether Session 2 would fit.

@@ -5,13 +5,16 @@ mod approval;
 mod compare;
 mod dispatch;
 mod fork;
+mod hand_in;
 #[cfg(test)]
 pub mod harness;
 mod lessons;
 mod models;
+mod own_programs;
 mod paper_edit;
 mod paper_goal;
 mod person;
+mod program_model;
 mod recordings;
 mod registry;
 mod restore;
@@ -25,13 +28,18 @@ mod subprocess;
 mod switches;
 #[cfg(test)]
 mod tests;
+mod wire_server;
 
 pub use approval::{AutoAccept, AutoCancel, Elicitor};
 pub use compare::dry_run_peak;
 pub use models::Models;
+pub use own_programs::OWN_PROGRAMS;
+pub use paper_goal::draft_of_this_run;
+pub use program_model::{MAX_OUTPUT, last_lines, read_limited};
 pub use recordings::conversations;
 pub use registry::{BUILTIN_SERVERS, ServerRegistry};
 pub use scratch::ScratchFolder;
 pub use session::Session;
 pub use shared::Runtime;
 pub use signals::stop_signal;
+pub use wire_server::{WireServer, item_id};

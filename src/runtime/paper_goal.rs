@@ -32,7 +32,7 @@ pub fn left_to_do(log: &Log, available: &[AvailableTool]) -> Option<String> {
     Some(format!("The paper is not published yet. {steps}. Go on without asking."))
 }
 
-fn draft_of_this_run(log: &Log) -> Option<DraftSnapshot> {
+pub fn draft_of_this_run(log: &Log) -> Option<DraftSnapshot> {
     let events = log.events_from(0);
     let mut this_run = events.iter().rev().take_while(|event| !matches!(event.kind, EventKind::RunStarted(_)));
     this_run.find_map(|event| match &event.kind {

@@ -1,12 +1,13 @@
 //! Resolves a server's name to a way of reaching it. The name is that of a built-in server, or of one in `mcp.json`.
 //! An `mcp.json` entry with a built-in server's name moves that server to another process, and changes nothing else.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use copydesk_context::Caller;
-use copydesk_mcp::{ConfiguredServer, Endpoint, ProtocolRevision, Server, ServerIdentity, ServerSpec};
+use copydesk_mcp::{ChildCommand, ConfiguredServer, Endpoint, ProtocolRevision, Server, ServerIdentity, ServerSpec};
 use copydesk_session::SessionConfig;
 
 use super::shared::Runtime;
@@ -28,6 +29,8 @@ pub struct ServerRegistry {
     configured: Arc<Vec<ConfiguredServer>>,
     /// Where a student's copies of the sub-agents' files may be.
     session_folder: Option<PathBuf>,
+    /// The servers of the session's folder, once the user has approved it. They go before any other of their name.
+    pub(super) own_servers: BTreeMap<String, ChildCommand>,
     /// Why `mcp.json` can't be read. The built-in servers work without it.
     pub config_error: Option<String>,
 }
@@ -39,7 +42,14 @@ impl ServerRegistry {
         let config_error = read.as_ref().err().map(|error| format!("{error:#}"));
         let configured = Arc::new(read.unwrap_or_default());
         let session_folder = config.env.get(SESSION_FOLDER).map(PathBuf::from);
-        Self { runtime: runtime.clone(), server_state: server_state.clone(), configured, session_folder, config_error }
+        Self {
+            runtime: runtime.clone(),
+            server_state: server_state.clone(),
+            configured,
+            session_folder,
+            own_servers: BTreeMap::new(),
+            config_error,
+        }
     }
 
     /// Takes each sub-agent's file from this session's folder, where it has one.
@@ -85,6 +95,10 @@ impl ServerRegistry {
         name: &str,
         revision: Option<ProtocolRevision>,
     ) -> Result<ServerSpec> {
+        if let Some(command) = self.own_servers.get(name) {
+            let identity = ServerIdentity { name: name.into(), builtin: false };
+            return Ok(ServerSpec::new(identity, Ok(Endpoint::Child(command.clone())), revision));
+        }
         let is_child = self.runtime.starts_children && session_config.is_process(name);
         if !is_child || self.configured.iter().any(|entry| entry.name == name) {
             return self.resolve(name, revision);
@@ -145,6 +159,7 @@ impl ServerRegistry {
             Some(own) => SessionConfig::load(&own.to_string_lossy(), SHIPPED)?,
             None => SessionConfig::shipped(shipped_with, &file, SHIPPED)?,
         });
+        ensure!(session_config.programs().is_empty(), "{file} can't have `commands` or a `model`; session.toml can");
         let runtime = self.runtime.clone();
         let registry = self.clone();
         // A copied file can name the very server that it configures, which would start itself without end.

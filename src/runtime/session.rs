@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
-use copydesk_context::{EventKind, Log, MAIN_AGENT, Outcome, Run, Span, TraceState};
+use copydesk_context::{Caller, EventKind, Log, MAIN_AGENT, Outcome, Run, Span, TraceState};
 use copydesk_mcp::{Host, ServerSpec};
 use copydesk_paper::FetchFailure;
 use copydesk_session::{DisabledTools, RunSetup, SessionConfig, UserCommand};
@@ -12,9 +12,12 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::approval::{Elicitor, InteractiveHandler, RecordedAnswers};
-use super::registry::ServerRegistry;
+use super::hand_in;
+use super::program_model::ProgramModel;
+use super::registry::{BUILTIN_SERVERS, ServerRegistry};
 use super::shared::Runtime;
 use super::subprocess::AGENTS;
+use super::wire_server::WireServer;
 use crate::agent::{Agent, Conversation, Toolbox};
 use crate::servers::ServerState;
 
@@ -30,6 +33,9 @@ pub struct Session {
     pub(super) recorded_answers: RecordedAnswers,
     /// What of the servers' state could not be restored, when the log already held a conversation.
     pub(super) unrestored: Vec<String>,
+    pub(super) program_model: Option<Arc<ProgramModel>>,
+    /// The number of stories that the latest `/brief` asked for.
+    pub(super) stories_asked: Option<usize>,
 }
 
 /// The part of a session that exists once its servers are connected.
@@ -46,7 +52,21 @@ impl Session {
         runtime.shared_spending.iter().for_each(|spending| log.share_spending(spending));
         let runtime = Runtime { models: runtime.models.for_session(), ..runtime };
         let (disabled_tools, connected, recorded_answers, unrestored) = Default::default();
-        Self { runtime, session_config, log, elicitor, disabled_tools, connected, recorded_answers, unrestored }
+        let has_program = session_config.model.is_some() && !runtime.models.is_person();
+        let program_model = has_program.then(|| Arc::new(ProgramModel::new(runtime.models.fallback())));
+        runtime.models.set_own(Caller::Agent, program_model.clone().map(|model| model as _));
+        Self {
+            runtime,
+            session_config,
+            log,
+            elicitor,
+            disabled_tools,
+            connected,
+            recorded_answers,
+            unrestored,
+            program_model,
+            stories_asked: None,
+        }
     }
 
     pub fn with_disabled_tools(self, disabled_tools: DisabledTools) -> Self {
@@ -121,7 +141,16 @@ impl Session {
         self.check_experiments(&session_config)?;
         let server_state = self.runtime.server_state(&session_config.id).await?;
         server_state.filters_injections.store(session_config.injection_filter, Ordering::Relaxed);
-        let registry = ServerRegistry::new(&self.runtime, &server_state).for_session(&session_config);
+        let mut registry = ServerRegistry::new(&self.runtime, &server_state).for_session(&session_config);
+        let is_ours = |name: &toml::Spanned<String>| BUILTIN_SERVERS.contains(&name.get_ref().as_str());
+        let mut on_result = None;
+        if !session_config.programs().is_empty()
+            || session_config.makes_paper() && !session_config.servers.iter().all(is_ours)
+        {
+            let wire = Arc::new(WireServer::start(self.runtime.backend.wire.clone()).await?);
+            registry.own_servers = self.own_servers(&wire, span).await?;
+            on_result = Some(hand_in::hook(server_state.clone(), wire));
+        }
         if let Some(error) = &registry.config_error {
             span.say(format!("Only the built-in servers can be used: {error}"));
             server_state.warnings.lock().push(FetchFailure::new("The servers of mcp.json", error));
@@ -138,7 +167,7 @@ impl Session {
             }
         }
         let (disabled_tools, search) = (self.disabled_tools.clone(), self.runtime.tool_search());
-        let toolbox = Toolbox { disabled_tools, search, filters_results: true, ..Toolbox::new(host) };
+        let toolbox = Toolbox { disabled_tools, search, filters_results: true, on_result, ..Toolbox::new(host) };
         toolbox.check(&session_config).await?;
 
         let conversation = match Conversation::resume(span) {
@@ -149,14 +178,20 @@ impl Session {
     }
 
     pub(super) async fn host(&self, specs: Vec<ServerSpec>, span: &Span) -> Host {
-        let handler = InteractiveHandler {
-            runtime: self.runtime.clone(),
+        Host::connect(specs, Arc::new(self.handler()), span).await
+    }
+
+    pub(super) fn handler(&self) -> InteractiveHandler {
+        let mut runtime = self.runtime.clone();
+        // They run as the user already, so asking about each of their tools would protect nothing.
+        runtime.allowed_servers.extend(self.session_config.commands.keys().cloned());
+        InteractiveHandler {
+            runtime,
             elicitor: self.elicitor.clone(),
             approval_lock: Default::default(),
             approve: self.session_config.approve.clone(),
             recorded_answers: self.recorded_answers.clone(),
-        };
-        Host::connect(specs, Arc::new(handler), span).await
+        }
     }
 
     /// A child keeps the models that it was started with, so after `/model` those that use one are started again.

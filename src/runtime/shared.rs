@@ -58,6 +58,16 @@ impl Runtime {
         Self::open(config.settings.sources.clone(), scratch_backend(Arc::new(config), http, wire, embedder)?)
     }
 
+    /// A workshop for checking a student's folder: a reader with only these interests, and no embedding model to wait
+    /// for. Its files go in `home`, so it knows none of the user's own servers.
+    pub fn for_exercise(config: &Config, wire: Wire, interests: &[String], home: &Path) -> Result<Self> {
+        let config = Arc::new(Config { config_dir: home.into(), data_dir: home.into(), ..config.clone() });
+        let reader = ReaderProfile::scratch()?;
+        reader.write_interests(&format!("## Topics\n- {}\n", interests.join("\n- ")))?;
+        let backend = scratch_backend(config.clone(), HttpClient::new(config.settings.http), wire, Embedder::off())?;
+        Self::open(Vec::new(), Backend { reader, ..backend })
+    }
+
     fn open(own_sources: Vec<Source>, backend: Backend) -> Result<Self> {
         // The tokenizer's vocabulary takes a moment to load, and is first needed before the first fetch.
         std::thread::spawn(|| count_text("warm"));

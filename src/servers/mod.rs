@@ -21,6 +21,7 @@ mod wishes;
 mod workflows;
 
 pub use judge::with_judge;
+pub use publish::heading;
 pub use sampling::sample_own;
 pub use state::{PublishPolicy, ServerState};
 pub use workflows::candidate_count;

@@ -8,6 +8,7 @@ mod architecture;
 mod audit;
 mod chain;
 mod commands;
+mod course;
 mod defaults;
 mod docs;
 mod doctor;
@@ -17,6 +18,7 @@ mod install;
 mod interop;
 #[cfg(unix)]
 mod make_fixtures;
+mod oauth;
 mod proxy;
 mod race;
 mod readme;

@@ -29,13 +29,13 @@ fn a_session_that_saves_tokens_by_doing_less_is_shown_to_deliver_less() {
     home.variables.remove("COPYDESK_EMBED");
     let brief = "Make my morning brief. List 2 stories, read the best 2 and write them up. Then send it.";
     home.write("lazy/session.toml", &format!("servers = ['basic']\nsystem = 'Edit.'\nbrief = '{brief}'"));
-    let runs = home.run(&["compare", "--json", "--sessions", "2,3,./lazy"]).json()["runs"].take();
+    let ran = home.run(&["compare", "--json", "--sessions", "2,3,./lazy"]);
+    let runs = serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()["runs"].take();
     let quality = |key: &str| [0, 1, 2].map(|run| runs[run]["quality"][key].as_u64().unwrap());
     assert!(quality("interests_covered")[2] < quality("interests_covered")[0]);
     assert!(quality("stories_shared")[0] == 7 && quality("stories_shared")[2] <= 2);
     assert_eq!((&quality("habits_broken")[..2], quality("grounding_faults")), (&[1, 0][..], [0; 3]));
-    let table = home.run(&["compare", "--sessions", "2,./lazy"]).ok().replace('\n', " ");
-    assert!(table.contains("Its paper has 5 stories fewer"), "{table}");
+    assert!(runs[2]["success"] == false && ran.failure().contains("its paper has 2 stories, and the job is 7"));
 }
 
 #[test]

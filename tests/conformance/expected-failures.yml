@@ -1,3 +1,3 @@
-# Scenarios that are known to fail, each with its reason in a comment. OAuth scenarios are not run at all.
+# Scenarios that are known to fail, each with its reason in a comment.
 server: []
 client: []

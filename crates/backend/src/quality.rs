@@ -61,6 +61,7 @@ impl Backend {
         let reports = events.filter(|reports| reports.iter().any(|at| *at < sources.len())).flatten();
         Ok(Quality {
             other_reports: reports.filter(|at| *at >= sources.len()).map(|at| all[at].url.clone()).collect(),
+            wrong_size: None,
             interests_covered,
             interests_missed,
             habits_broken: review.broken.iter().map(|each| format!("\"{}\": {}", each.preference, each.why)).collect(),

@@ -4,7 +4,7 @@ use copydesk_platform::text::{first_words, one_line};
 
 use crate::elicitation::ElicitationResult;
 use crate::event::{Caller, Outcome};
-use crate::node::{Node, NodeKind};
+use crate::node::{Node, NodeKind, NodeStatus};
 use crate::state::TraceState;
 
 /// What every session of a race is asked, and what its answer must hold.
@@ -28,10 +28,15 @@ impl Job {
         let plain = |text: &str| first_words(&text.replace(['*', '`'], "").to_lowercase(), usize::MAX);
         let said = one_line(&first_words(&reply.text, 60));
         let is_expected = self.expect.as_ref().map(|expect| plain(&reply.text).contains(&plain(expect)));
+        let is_done_call = |node: &Node| node.tool_use().is_some() && node.status == NodeStatus::Done;
         match (is_expected, missing_approval(trace)) {
             _ if reply.is_error => Err(format!("the model declined the task: {said}")),
             (Some(true), _) => Ok(reply.text),
             (_, Some(remedy)) => Err(remedy),
+            (None, None) if reply.text.trim().is_empty() => Err("it ended with no answer.".into()),
+            (None, None) if self.task.is_none() && !trace.nodes.iter().any(is_done_call) => {
+                Err(format!("no tool call succeeded, so its brief made nothing: {said}"))
+            }
             (None, None) => Ok(reply.text),
             (Some(false), None) => {
                 Err(format!("its answer lacks \"{}\": {said}", one_line(self.expect.as_deref().unwrap_or_default())))

@@ -15,8 +15,8 @@ mod tests;
 
 pub use config::{ConfiguredServer, read_config};
 pub use host::{
-    AvailablePrompt, AvailableTool, ChildCommand, Endpoint, Host, HostHandler, ProtocolRevision, ServerIdentity,
-    ServerSpec, ToolResult, parse_arguments,
+    AvailablePrompt, AvailableTool, ChildCommand, Endpoint, Host, HostHandler, Login, Process, ProtocolRevision,
+    ServerIdentity, ServerSpec, ToolResult, parse_arguments,
 };
 pub use server::{
     CallContext, HttpListener, NoArguments, Prompt, PromptArguments, Resource, Server, Tool, ToolOutput,

@@ -17,6 +17,9 @@ pub struct Quality {
     /// The links of the wire's other reports of the events that it prints.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_reports: Vec<String>,
+    /// How its number of stories differs from the one asked for, if it does and need not have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wrong_size: Option<String>,
 }
 
 impl Quality {

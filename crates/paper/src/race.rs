@@ -55,7 +55,9 @@ impl<'a> Race<'a> {
             let failure = outcome.as_ref().and_then(|outcome| Some(format!("{:#}", outcome.as_ref().err()?)));
             let failure = failure.map(|failure| missing_approval(trace).unwrap_or(failure));
             let paper = outcome.and_then(Result::ok).map(|snapshot| snapshot.edition);
-            RaceRun { name, trace, paper, answer: None, failure, quality: Quality::of(trace) }
+            let quality = Quality::of(trace);
+            let failure = failure.or_else(|| quality.as_ref()?.wrong_size.clone());
+            RaceRun { name, trace, paper, answer: None, failure, quality }
         };
         Self { runs: runs.into_iter().map(run).collect(), job: None }
     }
@@ -167,7 +169,7 @@ impl<'a> Race<'a> {
 
 impl RaceRun<'_> {
     pub fn has_succeeded(&self) -> bool {
-        self.paper.is_some() || self.answer.is_some()
+        self.failure.is_none() && (self.paper.is_some() || self.answer.is_some())
     }
 
     pub fn articles(&self) -> impl Iterator<Item = &Article> {

@@ -32,6 +32,11 @@ pub struct SessionConfig {
     /// Those of `servers` that are ours and run as child processes over stdio.
     #[serde(default)]
     pub processes: Vec<Spanned<String>>,
+    /// The folder's own servers, each a command line that is run in it. They need not be listed in `servers`.
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+    /// A command line whose program gives the main agent's replies.
+    pub model: Option<String>,
     /// The tools to offer. All of them, unless set.
     pub tools: Option<Vec<Spanned<String>>>,
     /// Resources that the host puts in the context.
@@ -188,16 +193,21 @@ impl SessionConfig {
         sessions.map(|folder| folder.path().display().to_string()).collect()
     }
 
-    fn parse(id: &str, file: PathBuf, text: String) -> Result<Self> {
+    pub fn parse(id: &str, file: PathBuf, text: String) -> Result<Self> {
         let session_config: Self = files::parse_toml(&text, &file)?;
         let title = if session_config.title.is_empty() { id.into() } else { session_config.title.clone() };
         // A tool's name is matched in any letter case, even where the key is in quotes.
         fn lowered<T>(table: BTreeMap<String, T>) -> BTreeMap<String, T> {
             table.into_iter().map(|(tool, value)| (tool.to_lowercase(), value)).collect()
         }
+        let mut servers = session_config.servers.clone();
+        let is_listed = |name: &String| session_config.servers.iter().any(|listed| listed.get_ref() == name);
+        let own = session_config.commands.keys().filter(|name| !is_listed(name));
+        servers.extend(own.map(|name| Spanned::new(0..0, name.clone())));
         Ok(Self {
             id: id.into(),
             title,
+            servers,
             names: lowered(session_config.names),
             descriptions: lowered(session_config.descriptions),
             faults: lowered(session_config.faults),
@@ -218,9 +228,15 @@ impl SessionConfig {
         }
     }
 
-    /// Whether its `/brief` makes a newspaper: it has one, and a server that can publish.
+    /// Whether its `/brief` makes a newspaper: it asks for a number of stories, or has a server that may publish.
     pub fn makes_paper(&self) -> bool {
-        self.brief.is_some() && self.servers.iter().any(|name| ["basic", "smart", "news"].contains(&&**name.get_ref()))
+        let is_ours = self.servers.iter().any(|name| ["basic", "smart", "news"].contains(&&**name.get_ref()));
+        self.brief.as_ref().is_some_and(|brief| is_ours || !self.commands.is_empty() || brief.contains("{stories}"))
+    }
+
+    /// The command lines that it runs.
+    pub fn programs(&self) -> Vec<&str> {
+        self.commands.values().chain(&self.model).map(String::as_str).collect()
     }
 
     pub fn is_process(&self, server: &str) -> bool {

@@ -85,6 +85,10 @@ impl WritingTask {
             SummaryDepth::Technical => 1_500,
         };
         let mut task = Self::new(TaskKind::Article(depth), vec![Excerpt::of(story, String::new())]);
+        // A model would take the day on which the story was first seen for the day on which it happened.
+        if story.published.is_none() {
+            task.excerpts[0].date = "undated".into();
+        }
         let frame = task.prompt();
         let room = budget.saturating_sub(tokens(&frame.system) + tokens(&frame.user));
         task.excerpts[0].text = passages::within(&story.title, &story.source_text(), room, &tokens);
@@ -162,7 +166,7 @@ impl WritingTask {
             pattern: format!(r"SUMMARY: .+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
             // A model that is refused a word will try it with other spacing.
             except: Some(
-                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|piece|text|webpage|guide)))(.|\n)*"
+                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|passage|piece|text|webpage|guide)))(.|\n)*"
                     .into(),
             ),
         })

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::secrets::Secrets;
 use super::variables::{expand, expand_path};
-use crate::host::{ChildCommand, Endpoint, ProtocolRevision};
+use crate::host::{ChildCommand, Endpoint, Login, OAuthClient, ProtocolRevision};
 
 /// An entry's settings. Other hosts' own settings, such as `timeout` and `autoApprove`, are skipped.
 #[derive(Default, Deserialize)]
@@ -29,6 +29,8 @@ struct Entry {
     cwd: Option<String>,
     url: Option<String>,
     headers: BTreeMap<String, Value>,
+    /// Some hosts write `false` here.
+    oauth: Value,
     disabled: bool,
     enabled: Option<bool>,
     /// Read here so that a mistyped version is reported.
@@ -82,7 +84,7 @@ pub fn endpoint(entry: &Value, env: &Env, home: &Path) -> Result<Endpoint> {
     match (entry.kind.to_lowercase().as_str(), &entry.url) {
         ("sse", _) => bail!("the old SSE transport is not supported; use the server's streamable HTTP address"),
         ("" | "stdio" | "local", _) if !entry.command.is_null() => child(&entry, env, home).map(Endpoint::Child),
-        (_, Some(url)) => http(url, &entry, env),
+        (_, Some(url)) => http(url, &entry, env, home),
         _ => bail!("a server needs a \"command\" or a \"url\""),
     }
 }
@@ -116,7 +118,7 @@ fn child(entry: &Entry, env: &Env, home: &Path) -> Result<ChildCommand> {
     Ok(ChildCommand { command, args, variables, folder: Some(folder), secrets: secrets.with(env) })
 }
 
-fn http(url: &str, entry: &Entry, env: &Env) -> Result<Endpoint> {
+fn http(url: &str, entry: &Entry, env: &Env, home: &Path) -> Result<Endpoint> {
     let url = expand(url, env)?;
     ensure!(
         Url::parse(&url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())),
@@ -126,7 +128,15 @@ fn http(url: &str, entry: &Entry, env: &Env) -> Result<Endpoint> {
     let mut secrets = Secrets::default();
     secrets.add("url", &url);
     headers.iter().for_each(|(name, value)| secrets.add(name, value));
-    Ok(Endpoint::Http { url, headers, secrets: secrets.with(env) })
+    let oauth = Some(&entry.oauth).filter(|oauth| oauth.is_object()).map(OAuthClient::deserialize);
+    let mut client = oauth.transpose().context("in \"oauth\"")?.unwrap_or_default();
+    for value in client.client_id.iter_mut().chain(&mut client.client_secret) {
+        *value = expand(value, env)?;
+    }
+    client.client_secret.iter().for_each(|secret| secrets.add("client_secret", secret));
+    let has_token = headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+    let login = (!has_token).then(|| Login::new(&url, client, home));
+    Ok(Endpoint::Http { url, headers, secrets: secrets.with(env), login })
 }
 
 fn is_program(path: &str, folder: &Path) -> bool {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::Empty;
-use tokio::process::{ChildStderr, ChildStdin, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::task::TaskTracker;
@@ -33,7 +33,7 @@ const POLL: Duration = Duration::from_millis(50);
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL TZ TMPDIR TEMP TMP APPDATA LOCALAPPDATA \
     USERPROFILE USERNAME HOMEDRIVE HOMEPATH SYSTEMROOT SYSTEMDRIVE PROGRAMFILES PATHEXT COMSPEC \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy NODE_USE_ENV_PROXY \
-    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS";
+    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS XDG_CACHE_HOME UV_CACHE_DIR";
 
 /// How to start a server.
 #[derive(Clone, Default)]
@@ -56,14 +56,41 @@ pub(super) struct Child {
 }
 
 /// Kills the process group at once when dropped. The transport itself is dropped by a task, which at exit may never run.
-pub(super) struct KillOnDrop(ProcessGroup);
+pub struct KillOnDrop(ProcessGroup);
 
 /// A process group. `None` once it has been ended.
 #[derive(Clone)]
 struct ProcessGroup(Arc<Mutex<Option<Box<dyn ChildWrapper>>>>);
 
+/// A started program. Dropping it ends the program, with all that it has started.
+pub struct Process {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+    pub group: KillOnDrop,
+}
+
+impl KillOnDrop {
+    /// Waits for the program itself, and says whether it succeeded.
+    pub async fn succeeded(&self) -> bool {
+        self.0.leader_exited().await;
+        let status = self.0.0.lock().as_mut().and_then(|process| process.inner_mut().try_wait().ok()?);
+        // What it started would keep its output open.
+        self.0.end();
+        status.is_some_and(|status| status.success())
+    }
+}
+
 impl ChildCommand {
-    pub(super) fn spawn(&self, calls: Arc<InFlightCalls>) -> Result<(Child, KillOnDrop)> {
+    /// A command line, to be run in `folder`. No shell reads it.
+    pub fn of_line(line: &str, folder: &Path, secrets: &Env) -> Result<Self> {
+        let words = shlex::split(line).with_context(|| format!("`{line}` has a quote that is not closed"))?;
+        let (command, args) = words.split_first().context("a command is empty")?;
+        let (folder, secrets) = (Some(folder.into()), secrets.clone());
+        Ok(Self { command: command.into(), args: args.into(), variables: BTreeMap::new(), folder, secrets })
+    }
+
+    pub fn start(&self) -> Result<Process> {
         let name = self.command.display();
         let folder = self.folder.clone().unwrap_or_else(|| ".".into());
         ensure!(folder.is_dir(), "its \"cwd\", {}, is not a folder", folder.display());
@@ -85,21 +112,18 @@ impl ChildCommand {
         let mut process = command.spawn().with_context(|| format!("can't start `{name}`"))?;
 
         let pipes = process.stdout().take().zip(process.stdin().take()).zip(process.stderr().take());
-        let group = ProcessGroup(Arc::new(Mutex::new(Some(process))));
-        let kill_on_drop = KillOnDrop(group.clone());
+        let group = KillOnDrop(ProcessGroup(Arc::new(Mutex::new(Some(process)))));
+        let ((stdout, stdin), stderr) = pipes.context("the program's pipes did not open")?;
+        Ok(Process { stdin, stdout, stderr, group })
+    }
+
+    pub(super) fn spawn(&self, calls: Arc<InFlightCalls>) -> Result<(Child, KillOnDrop)> {
+        let Process { stdin, stdout, stderr: errors, group } = self.start()?;
         let stderr = TaskTracker::new();
-        let ((output, input), errors) = pipes.context("the server's pipes did not open")?;
         stderr.spawn(drain(errors, calls));
         stderr.close();
-        Ok((
-            Child {
-                stdin: AsyncRwTransport::new_client(tokio::io::empty(), input),
-                stdout: FrameReader::new(output),
-                group,
-                stderr,
-            },
-            kill_on_drop,
-        ))
+        let stdin = AsyncRwTransport::new_client(tokio::io::empty(), stdin);
+        Ok((Child { stdin, stdout: FrameReader::new(stdout), group: group.0.clone(), stderr }, group))
     }
 }
 

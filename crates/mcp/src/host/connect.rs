@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use copydesk_platform::Env;
+use futures::future::OptionFuture;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService};
-use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::{StreamableHttpClientTransport as HttpTransport, Transport};
 use rmcp::{ClientServiceExt, RoleClient};
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -18,6 +20,7 @@ use super::client::Client;
 use super::handler::ServerIdentity;
 use super::http;
 use super::negotiate::{Attempt, Negotiation};
+use super::oauth::Login;
 use super::traced_transport::TracedTransport;
 use crate::server::Server;
 
@@ -42,7 +45,13 @@ impl ServerSpec {
 pub enum Endpoint {
     InProcess(Server),
     Child(ChildCommand),
-    Http { url: String, headers: BTreeMap<String, String>, secrets: Env },
+    /// One with an `Authorization` header of its own has no `login`.
+    Http {
+        url: String,
+        headers: BTreeMap<String, String>,
+        secrets: Env,
+        login: Option<Login>,
+    },
 }
 
 /// A version of the MCP specification.
@@ -116,7 +125,15 @@ impl Endpoint {
                 }
                 Ok(Running { _kill_on_drop: Some(kill_on_drop), ..running? })
             }
-            Self::Http { url, headers, .. } => start(http::transport(url, headers)?, mode, client).await,
+            Self::Http { url, headers, login, .. } => {
+                let (http, config) = http::client(url, headers, login.clone())?;
+                match OptionFuture::from(login.as_ref().map(Login::signed_in)).await.transpose()?.flatten() {
+                    Some(manager) => {
+                        start(HttpTransport::with_client(AuthClient::new(http, manager), config), mode, client).await
+                    }
+                    None => start(HttpTransport::with_client(http, config), mode, client).await,
+                }
+            }
         }
     }
 }

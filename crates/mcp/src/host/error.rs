@@ -35,7 +35,8 @@ fn of_transport(error: &(dyn Error + Send + Sync + 'static)) -> String {
     use StreamableHttpError::*;
     match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(AuthRequired(_) | InsufficientScope(_)) => {
-            "it refused the token, or wants one: put \"Authorization\": \"Bearer …\" in its \"headers\" in mcp.json"
+            "it refused the token, or wants one: run `copydesk mcp login` with its name, or put \
+             \"Authorization\": \"Bearer …\" in its \"headers\" in mcp.json"
                 .into()
         }
         Some(Client(error)) => match (error.status(), anyhow::Chain::new(error).skip(1).last()) {

@@ -10,18 +10,18 @@ use anyhow::Context;
 use copydesk_platform::sse::{self, Sse};
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
 use reqwest::{Response, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, RequestId, ServerJsonRpcMessage};
-use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{
-    AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-    StreamableHttpPostResponse as PostResponse,
+    AuthRequiredError, InsufficientScopeError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
+    StreamableHttpError, StreamableHttpPostResponse as PostResponse,
 };
 use url::Url;
 
 use super::incoming::{self, Incoming, MAX_MESSAGE};
+use super::oauth::Login;
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -29,10 +29,12 @@ type Headers = HashMap<HeaderName, HeaderValue>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
 type Error = StreamableHttpError<reqwest::Error>;
 
-pub fn transport(
+/// The client for one server, and the settings of a transport on it.
+pub fn client(
     url: &str,
     headers: &BTreeMap<String, String>,
-) -> anyhow::Result<StreamableHttpClientTransport<McpHttpClient>> {
+    login: Option<Login>,
+) -> anyhow::Result<(McpHttpClient, StreamableHttpClientTransportConfig)> {
     let url = Url::parse(url)?;
     let header = |(name, value): (&String, &String)| anyhow::Ok((name.parse()?, value.parse()?));
     let headers = headers.iter().map(header).collect::<anyhow::Result<_>>().context("a header is not valid")?;
@@ -45,8 +47,7 @@ pub fn transport(
     // As in rmcp's own client: reusing a connection whose stream was left unread stalls for 40 ms.
     let client = copydesk_platform::client_builder().pool_max_idle_per_host(0).redirect(redirects).build()?;
     let config = StreamableHttpClientTransportConfig::with_uri(url.origin().ascii_serialization());
-    let client = McpHttpClient { client, url: url.as_str().into() };
-    Ok(StreamableHttpClientTransport::with_client(client, config.custom_headers(headers)))
+    Ok((McpHttpClient { client, url: url.as_str().into(), login }, config.custom_headers(headers)))
 }
 
 /// Makes rmcp's requests to one server.
@@ -54,6 +55,7 @@ pub fn transport(
 pub struct McpHttpClient {
     client: reqwest::Client,
     url: Arc<str>,
+    login: Option<Login>,
 }
 
 impl StreamableHttpClient for McpHttpClient {
@@ -72,10 +74,19 @@ impl StreamableHttpClient for McpHttpClient {
         let is_discover = request.is_some_and(|sent| matches!(sent.request, ClientRequest::DiscoverRequest(_)));
         let response = match request {
             Some(sent) if matches!(sent.request, ClientRequest::CallToolRequest(_)) => {
-                self.post_tool_call(&message, sent.id.clone(), session, headers).await
+                self.post_tool_call(&message, sent.id.clone(), session, auth, headers).await
             }
             _ => self.client.post_message(self.url.clone(), message, session, auth, headers).await,
         };
+        if let Some(login) = &self.login
+            && let Err(
+                Error::AuthRequired(AuthRequiredError { www_authenticate_header: challenge, .. })
+                | Error::InsufficientScope(InsufficientScopeError { www_authenticate_header: challenge, .. }),
+            ) = &response
+        {
+            // Without it, signing in still finds most servers' pages at their well-known addresses.
+            login.keep_challenge(challenge).ok();
+        }
         match response.map_err(without_url)? {
             PostResponse::Sse(events, session) => Ok(PostResponse::Sse(checked(events, id), session)),
             PostResponse::Accepted if is_discover => Err(Error::UnexpectedServerResponse("it sent no answer".into())),
@@ -113,18 +124,26 @@ impl McpHttpClient {
         message: &ClientJsonRpcMessage,
         id: RequestId,
         session: Option<Arc<str>>,
+        auth: Option<String>,
         headers: Headers,
     ) -> Result<PostResponse, Error> {
         let mut request = self.client.post(&*self.url).header(ACCEPT, "text/event-stream, application/json");
         if let Some(session) = &session {
             request = request.header("mcp-session-id", &**session);
         }
+        if let Some(token) = auth {
+            request = request.bearer_auth(token);
+        }
         let mut response = request.headers(headers.into_iter().collect()).json(message).send().await?;
         let status = response.status();
-        let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let (media_type, challenge) = (header(CONTENT_TYPE), header(WWW_AUTHENTICATE).to_owned());
         match status {
             StatusCode::ACCEPTED | StatusCode::NO_CONTENT => return Ok(PostResponse::Accepted),
-            StatusCode::UNAUTHORIZED => return Err(Error::AuthRequired(AuthRequiredError::new(String::new()))),
+            StatusCode::UNAUTHORIZED => return Err(Error::AuthRequired(AuthRequiredError::new(challenge))),
+            StatusCode::FORBIDDEN if !challenge.is_empty() => {
+                return Err(Error::InsufficientScope(InsufficientScopeError::new(challenge, None)));
+            }
             StatusCode::NOT_FOUND if session.is_some() => return Err(Error::SessionExpired),
             _ if status.is_success() && media_type.to_lowercase().starts_with("text/event-stream") => {
                 return Ok(PostResponse::Sse(events_of(response), None));

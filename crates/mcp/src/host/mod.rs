@@ -12,18 +12,20 @@ mod incoming;
 mod inflight;
 mod lists;
 mod negotiate;
+mod oauth;
 mod result;
 mod stdout;
 mod traced_transport;
 
 pub use catalogue::AvailableTool;
-pub use child::ChildCommand;
+pub use child::{ChildCommand, Process};
 pub use connect::{Endpoint, ProtocolRevision, ServerSpec};
 pub use connection::Connection;
 pub use handler::{HostHandler, ServerIdentity};
 pub use lists::AvailablePrompt;
 #[cfg(test)]
 pub use lists::Lists;
+pub use oauth::{Login, OAuthClient};
 #[cfg(test)]
 pub use result::MAX_RESULT;
 pub use result::ToolResult;

@@ -43,6 +43,12 @@ impl ToolResult {
         Self::from_json(serde_json::json!({"content": content, "isError": outcome.is_err()}), None)
     }
 
+    /// Its `structuredContent`, or null.
+    pub fn structured(&self) -> Value {
+        let structured = &self.json["structuredContent"];
+        unparsed(structured).map_or_else(|| structured.clone(), |json| serde_json::from_str(json).unwrap_or_default())
+    }
+
     /// The message that answers `call` in the conversation.
     pub fn to_message(&self, call: &ToolCall) -> Message {
         let message = if self.failed { Message::error(call, &self.text) } else { Message::result(call, &self.text) };

@@ -36,8 +36,13 @@ async fn a_token_is_needed_once_it_is_set_and_for_any_address_but_loopback() {
     let refused = TestClient::connect(builtin(), at(&url), None, INSTANT).await.connection.state().unwrap_err();
     assert!(refused.contains("\"Authorization\": \"Bearer …\""), "{refused}");
     let headers = [("Authorization".into(), "Bearer open-sesame".into())].into();
-    let client =
-        TestClient::connect(builtin(), Endpoint::Http { url, headers, secrets: Env::default() }, None, INSTANT).await;
+    let client = TestClient::connect(
+        builtin(),
+        Endpoint::Http { url, headers, secrets: Env::default(), login: None },
+        None,
+        INSTANT,
+    )
+    .await;
     assert_eq!(client.call("city").await.text, "Oslo");
     assert!(!json!(client.events()).to_string().contains("sesame"));
 

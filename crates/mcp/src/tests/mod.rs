@@ -123,7 +123,7 @@ async fn listening(server: Server, token: Option<&str>) -> String {
 }
 
 fn at(url: &str) -> Endpoint {
-    Endpoint::Http { url: url.into(), headers: Default::default(), secrets: Env::default() }
+    Endpoint::Http { url: url.into(), headers: Default::default(), secrets: Env::default(), login: None }
 }
 
 async fn every_transport(server: Server, handler: FakeHandler) -> Vec<TestClient> {
