@@ -56,14 +56,16 @@ impl Race<'_> {
         };
         let at_difference = |steps: &Vec<&Node>| steps.get(shared).map(|node| text_of(node)).unwrap_or_default();
         let texts: Vec<_> = all.iter().map(at_difference).collect();
-        let only_here = |own: String| {
+        let only_here = |own: String, answer: String| {
             let is_own = |line: &&str| !texts.iter().all(|text| text.lines().any(|other| other == *line));
             let own = own.lines().filter(|line| !line.trim().is_empty()).filter(is_own);
+            // The answer is shown anyway.
+            let own = own.filter(|line| !answer.lines().any(|shown| shown == *line));
             own.take(QUOTED_LINES).map(|line| first_words(line, QUOTED_WORDS)).collect()
         };
         let column = |(run, steps): (&RaceRun, &Vec<&Node>)| Column {
             name: run.name.clone(),
-            only_here: only_here(at_difference(steps)),
+            only_here: only_here(at_difference(steps), answer(run.trace).unwrap_or_default()),
             steps: steps[shared..].iter().map(in_words).collect(),
             answer: answer(run.trace).or(run.failure.clone()).unwrap_or_default(),
             headlines: self.headlines(run),
