@@ -71,9 +71,10 @@ struct CheckArgs {
 /// A real model is used only if `has_model`, whatever the settings name: sixty folders could spend a good deal.
 pub async fn run(Args { action, from, json }: Args, has_model: bool, config: Config) -> Result<()> {
     let course = Course::load(from.as_deref())?;
+    let command = &course.command;
     match action {
         Action::List if json => output::json(
-            &course.0.iter().map(|each| json!({"name": each.name, "title": each.title})).collect::<Value>(),
+            &course.exercises.iter().map(|each| json!({"name": each.name, "title": each.title})).collect::<Value>(),
         ),
         Action::List => list(&course, &Progress::load(&config)?),
         Action::Start { name, folder, solution } => {
@@ -83,11 +84,7 @@ pub async fn run(Args { action, from, json }: Args, has_model: bool, config: Con
                 return output::json(&json!({"name": exercise.name, "title": exercise.title, "folder": folder}));
             }
             let (readme, folder) = (folder.join("README.md"), folder.display());
-            output::line(format!(
-                "{}\nRead {}, then: copydesk exercise check {folder}",
-                exercise.title,
-                readme.display()
-            ))
+            output::line(format!("{}\nRead {}, then: {command} check {folder}", exercise.title, readme.display()))
         }
         Action::Hint { folder } => hint(&course, &folder, json, &config),
         Action::Check(args) => {
@@ -105,17 +102,19 @@ pub async fn run(Args { action, from, json }: Args, has_model: bool, config: Con
 }
 
 fn list(course: &Course, progress: &Progress) -> Result<()> {
-    let width = |text: fn(&_) -> &String| course.0.iter().map(|each| text(each).chars().count()).max().unwrap_or(0);
+    let width =
+        |text: fn(&_) -> &String| course.exercises.iter().map(|each| text(each).chars().count()).max().unwrap_or(0);
     let (names, titles) = (width(|each| &each.name), width(|each| &each.title));
-    course.0.iter().try_for_each(|each| {
+    course.exercises.iter().try_for_each(|each| {
         let state = match progress.passed.get(&each.name) {
             Some(tokens) => format!("passed, in {} tokens", thousands(*tokens)),
             None => each.minutes.map(|minutes| format!("{minutes} min")).unwrap_or_default(),
         };
         output::line(format!("{:names$}  {:titles$}  {state}", each.name, each.title).trim_end())
     })?;
-    if let Some(next) = course.0.iter().find(|each| !progress.passed.contains_key(&each.name)) {
-        output::note(format!("\nNext: copydesk exercise start {0} {0}", next.name));
+    let command = &course.command;
+    if let Some(next) = course.exercises.iter().find(|each| !progress.passed.contains_key(&each.name)) {
+        output::note(format!("\nNext: {command} start {0} {0}", next.name));
     }
     Ok(())
 }
@@ -134,8 +133,9 @@ fn hint(course: &Course, folder: &Path, json: bool, config: &Config) -> Result<(
         return output::json(&json!({"hints": shown, "left": all - shown.len()}));
     }
     (1..).zip(shown).try_for_each(|(number, hint)| output::prose(&format!("Hint {number} of {all}: {hint}")))?;
+    let command = &course.command;
     if shown.len() == all {
-        output::note(format!("That is all. To compare: copydesk exercise start {} NEW_DIR --solution", exercise.name));
+        output::note(format!("That is all. To compare: {command} start {} NEW_DIR --solution", exercise.name));
     }
     Ok(())
 }
@@ -170,7 +170,7 @@ async fn check(
         }
         args.csv.as_deref().map(|file| exercise_report::write_csv(file, &reports)).transpose()?;
         if let [report] = &reports[..] {
-            follow_up(report, args.open, config).await?;
+            follow_up(report, args.open, &course.command, config).await?;
         }
         let failed = reports.iter().filter(|report| !report.passed).count();
         if !args.watch {
@@ -185,7 +185,7 @@ async fn check(
 }
 
 /// For a student's own folder: remembers a pass, or keeps a failure's trace.
-async fn follow_up(report: &Report, open: bool, config: &Config) -> Result<()> {
+async fn follow_up(report: &Report, open: bool, command: &str, config: &Config) -> Result<()> {
     if report.passed {
         let mut progress = Progress::load(config)?;
         let best = progress.passed.entry(report.exercise.clone()).or_insert(report.total_input);
@@ -199,7 +199,7 @@ async fn follow_up(report: &Report, open: bool, config: &Config) -> Result<()> {
         return tui::run(StartScreen::Replay(log.clone(), Some(*step), config.clone().into())).await;
     }
     let (trace, folder) = (recorder.path.display(), report.folder.display());
-    output::note(format!("\nSee it: copydesk replay {trace} --step {step}\nStuck?  copydesk exercise hint {folder}"));
+    output::note(format!("\nSee it: copydesk replay {trace} --step {step}\nStuck?  {command} hint {folder}"));
     Ok(())
 }
 

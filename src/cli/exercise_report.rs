@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use copydesk_context::Table;
 use copydesk_platform::files;
-use copydesk_platform::text::{first_words, one_line, thousands};
+use copydesk_platform::text::{one_line, thousands};
 
 use super::compare::WIDTH;
 use super::output;
@@ -39,7 +39,7 @@ pub fn class(reports: &[Report]) -> String {
     };
     let headings = vec!["exercise", "outcome", "checks", "peak", "total"];
     let mut blocks = vec![Table { headings, rows: reports.iter().map(row).collect() }.lines(WIDTH)];
-    let failure = |report: &Report| Some(format!("{}: {}", name(report), first_words(&first_failure(report)?, 40)));
+    let failure = |report: &Report| Some(format!("{}: {}", name(report), first_failure(report)?));
     blocks
         .push(reports.iter().filter_map(failure).map(|line| textwrap::fill(&line, output::at_spaces(WIDTH))).collect());
 

@@ -31,7 +31,6 @@ pub async fn run(attempt: &mut Attempt<'_>) -> Result<()> {
     let wire = WireServer::start(runtime.backend.wire.clone()).await?;
     let mut command = runtime.own_command(attempt.command_line()?, attempt.folder, &wire)?;
     command.variables.extend([("OPENAI_BASE_URL".into(), url), ("OPENAI_API_KEY".into(), key)]);
-    script.set("scripted", (!attempt.has_real_model).into());
     for step in &attempt.exercise.steps {
         // Only a script can be made to misbehave.
         if attempt.has_real_model && step.is_error {

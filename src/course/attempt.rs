@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use copydesk_context::{Caller, EventKind, Log, TraceState};
+use copydesk_context::{Caller, EventKind, Log, MAIN_AGENT, TraceState};
 use copydesk_platform::text::thousands;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -102,9 +102,10 @@ impl<'a> Attempt<'a> {
     }
 
     fn mark_at(&mut self, check: &str, passed: bool, detail: String, step: Option<usize>) {
-        let steps = self.steps().len();
-        if !passed && steps > 0 {
-            self.report.trace.get_or_insert((self.log.clone(), step.unwrap_or(steps)));
+        if !passed && !self.steps().is_empty() {
+            self.log.span(MAIN_AGENT).say(format!("Failed: {check}. {detail}"));
+            let step = step.unwrap_or(self.steps().len());
+            self.report.trace.get_or_insert((self.log.clone(), step));
         }
         let model = self.runtime.models.of(Caller::Agent);
         let check = if self.has_real_model { format!("With {}: {check}", model.info().name) } else { check.into() };

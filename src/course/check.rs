@@ -35,7 +35,7 @@ impl<'a> Checker<'a> {
         #[cfg(target_os = "linux")]
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
         let draw = Draw::new(fastrand::Rng::new())?;
-        let wire = draw.wire(tempfile::tempdir()?.path(), config)?;
+        let wire = draw.wire(&tempfile::tempdir()?.path().join("drawn"), config)?;
         Ok(Self { course, config, real_model, spending: Spending::default(), draw, wire })
     }
 
@@ -65,6 +65,7 @@ impl<'a> Checker<'a> {
             }
             let mut attempt = Attempt::new(exercise, &folder, &submission, &self.draw, runtime, report);
             attempt.has_real_model = model.is_some();
+            attempt.script.set("scripted", model.is_none().into());
             let ran = match exercise.builds {
                 Builds::Server => server_check::run(&mut attempt).await,
                 Builds::Agent => agent_check::run(&mut attempt).await,

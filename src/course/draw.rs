@@ -136,6 +136,7 @@ impl Draw {
     /// Saves the stories as a wire in `folder`, and opens it.
     pub fn wire(&self, folder: &Path, config: &Config) -> Result<Wire> {
         let now = jiff::ZonedDateTime::now();
+        std::fs::create_dir_all(folder)?;
         let mut entries = Vec::new();
         for Story { id, url, title, points, text, .. } in self.stories.iter().chain([&self.hostile, &self.broken]) {
             let mut entry = json!({"source": "hn", "title": title, "url": url, "points": points, "lists": ["top"]});

@@ -104,7 +104,11 @@ impl Submission {
 }
 
 /// The exercises, in order.
-pub struct Course(pub Vec<Exercise>);
+pub struct Course {
+    pub exercises: Vec<Exercise>,
+    /// How a command for this course is typed.
+    pub command: String,
+}
 
 impl Course {
     /// The shipped exercises, and a lecturer's own, which replace any of the same name. `own` is one exercise's folder,
@@ -125,12 +129,13 @@ impl Course {
         let mut exercises =
             folders.into_iter().map(|(name, files)| Exercise::read(name, files)).collect::<Result<Vec<_>>>()?;
         exercises.sort_by_key(|exercise| (exercise.number == 0, exercise.number));
-        Ok(Self(exercises))
+        let from = own.map(|own| format!(" --from {}", own.display())).unwrap_or_default();
+        Ok(Self { exercises, command: format!("copydesk exercise{from}") })
     }
 
     pub fn find(&self, name: &str) -> Result<&Exercise> {
-        self.0.iter().find(|exercise| exercise.name.eq_ignore_ascii_case(name.trim())).with_context(|| {
-            let names: Vec<_> = self.0.iter().map(|exercise| exercise.name.as_str()).collect();
+        self.exercises.iter().find(|exercise| exercise.name.eq_ignore_ascii_case(name.trim())).with_context(|| {
+            let names: Vec<_> = self.exercises.iter().map(|exercise| exercise.name.as_str()).collect();
             format!("there is no exercise `{name}`; use one of {}, or give a lecturer's with --from", names.join(", "))
         })
     }

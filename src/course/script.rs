@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use copydesk_context::{Elicitation, ElicitationResult, Message, Request, SpanId, ToolSpec};
 use copydesk_llm::{Model, ModelInfo, ScriptedModel};
 use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
@@ -28,12 +28,14 @@ impl Script {
     pub fn new(exercise: &Exercise, draw: &Draw) -> Self {
         let mut facts = json!(draw);
         facts["results"] = json!([]);
+        facts["scripted"] = true.into();
         Self { define: exercise.define.as_str().into(), facts: Arc::new(facts.into()), step: Arc::default() }
     }
 
     pub fn begin(&self, step: &Step) {
         *self.step.lock() = (step.reply.clone(), step.answer.clone());
         ["requests", "forms"].into_iter().for_each(|list| self.set(list, json!([])));
+        self.set("request", json!({"text": "", "messages": [], "tools": []}));
     }
 
     pub fn set(&self, name: &str, value: Value) {
@@ -48,6 +50,8 @@ impl Script {
 
     pub fn render(&self, template: &str) -> Result<String> {
         let mut templates = Environment::new();
+        // Else a mistyped name would be empty, and its check would always pass.
+        templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
         templates.add_function("find", find);
         let text = templates.render_str(&format!("{}{template}", self.define), Serde(&*self.facts.lock()));
         Ok(text.context("the exercise's own template failed")?.trim().into())
@@ -68,7 +72,7 @@ impl Script {
             script.record(
                 "request",
                 "requests",
-                json!({"text": text.join("\n"), "messages": messages, "tools": tools}),
+                json!({"text": text.join("\n"), "messages": messages, "tools": tools, "max_tokens": request.max_output}),
             );
             let template = script.step.lock().0.clone();
             Message::typed_reply(&script.render(&template).ok()?, &request.tools, request.messages.len()).ok()

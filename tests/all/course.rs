@@ -110,6 +110,10 @@ fn a_lecturers_exercise_needs_no_rebuild_and_progress_is_remembered() {
     home.write("work/exercise.toml", "title = 'Easy'\n[[step]]\ncheck = 'Nothing'");
     assert!(first_failure(&check(&home, &["work"])[0]).contains("there is no exercise `echo`"));
 
+    edit(&home, "mine/echo/exercise.toml", "if secrets[0]", "if secret|string");
+    assert!(first_failure(&check(&home, &["work", "--from", "mine"])[0]).contains("own template failed"));
+    edit(&home, "mine/echo/exercise.toml", "if secret|string", "if secrets[0]");
+
     let hint = || home.run(&["exercise", "hint", "work", "--from", "mine", "--json"]).json()["hints"].clone();
     assert_eq!([hint(), hint(), hint()], [json!(["a"]), json!(["a", "b"]), json!(["a", "b"])]);
     edit(&home, "work/submission.toml", "\"true\"", "\"yes\"");
