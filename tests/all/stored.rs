@@ -91,6 +91,20 @@ fn a_feed_of_version_0_3_keeps_its_dropped_entry_and_its_former_link() {
 }
 
 #[test]
+fn the_course_progress_and_the_sign_in_of_version_0_3_open() {
+    let home = home_of("0.3.0");
+    let listed = home.run(&["exercise", "list"]).ok();
+    assert!(listed.lines().any(|line| line.starts_with("sampling") && line.contains("passed")), "{listed}");
+    assert_eq!(home.run(&["exercise", "hint", "errors", "--json"]).json()["left"], 0);
+
+    let url = home.server.uri();
+    home.write("mcp.json", &json!({"mcpServers": {"tides": {"url": url}}}).to_string());
+    let login = format!("logins/{}.json", &copydesk_platform::sha256::of(&url)[..24]);
+    home.write(&login, &json_in(&home, "login.json").to_string());
+    assert_eq!(home.run(&["mcp", "logout", "tides"]).ok().trim(), "Signed out of tides.");
+}
+
+#[test]
 fn the_trace_of_each_release_replays_whole() {
     for version in ["0.1.0", "0.2.0", "0.3.0"] {
         let home = home_of(version);

@@ -30,6 +30,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 
 fn of_tabs(app: &App, width: usize) -> Title {
     let (mode, wire, model) = (app.status.policy.name, clipped(&app.status.wire, 24), &app.status.model);
+    let has_program = app.tab().session_config.model.is_some() && !model.starts_with("you");
+    let model = if has_program { "the session's own program" } else { model };
     let short = app.status.shortened(model);
     let wordings = vec![
         format!("{mode} · {wire}{} · {model}", if app.trace().imported().is_some() { "" } else { " wire" }),
