@@ -59,7 +59,7 @@ async fn publish(paper: Paper, server_state: &ServerState, wire: &WireServer) ->
         let story = backend.wire.story(&headline, backend.clock.now().timestamp()).await;
         let story = story.map_err(|_| anyhow::anyhow!("\"{}\" can't be read, so leave it out", headline.title))?;
         let story = backend.archive.store(vec![story])?.remove(0);
-        let summary = Summary { summary: printable(summary.trim()).into(), ..Summary::default() };
+        let summary = Summary { summary: printable(summary.trim()), ..Summary::default() };
         let article = server_state.article(&story, summary, SummaryDepth::Brief)?;
         let title = heading(section.as_deref().unwrap_or("News"))?;
         match sections.iter_mut().find(|(each, _)| *each == title) {
