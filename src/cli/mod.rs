@@ -28,6 +28,7 @@ mod progress;
 mod proxy;
 mod read;
 mod replay;
+mod rules;
 mod run_file;
 mod search;
 mod serve;
@@ -94,6 +95,8 @@ enum Command {
     Search(search::Args),
     /// Subscribe to RSS, Atom and JSON feeds
     Feeds(feeds::Args),
+    /// Your preferences as rules, and the stories that they left out
+    Rules(rules::Args),
     /// Sign in to Google Calendar
     Calendar(calendar::Args),
     /// Save a wire for use without a network
@@ -188,6 +191,7 @@ async fn run(cli: Cli, config: Config) -> Result<()> {
         Some(Command::List(args)) => list::run(args, config).await,
         Some(Command::Read(args)) => read::run(args, cli.model.is_some(), config).await,
         Some(Command::Search(args)) => search::run(args, config).await,
+        Some(Command::Rules(args)) => rules::run(args, config).await,
         Some(Command::Feeds(args)) => feeds::run(args, &config).await,
         Some(Command::Calendar(args)) => calendar::run(args, &config).await,
         Some(Command::Wire(args)) => wire::run(args, config).await,

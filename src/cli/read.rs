@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow, bail, ensure};
 use copydesk_context::{Caller, Log, Span};
 use copydesk_memory::{Embedder, Language};
-use copydesk_news::extract::{ExtractedPage, PageBody};
+use copydesk_news::extract::{ExtractedPage, PageBody, blocks};
 use copydesk_news::sources::{Wire, feeds};
 use copydesk_news::text::extractive::summarise;
 use copydesk_news::text::summary_format::Summary;
-use copydesk_paper::{Story, SummaryDepth, TextAvailability, with_description};
+use copydesk_paper::{Headline, Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::count;
 use copydesk_platform::{Config, HttpClient, without_credentials};
 use copydesk_writing::generate::{Job, generate};
@@ -26,7 +26,7 @@ const MAX_CONCURRENT: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Pages, or HTML, Markdown or text files
+    /// Pages, or HTML, Markdown, PDF or text files
     #[arg(required = true, value_name = "URL_OR_FILE")]
     sources: Vec<String>,
     /// Summarise each with the built-in editor, or with the one that --model names
@@ -59,12 +59,7 @@ pub async fn run(args: Args, has_model: bool, config: Config) -> Result<()> {
             return Ok((page, Some(summary)));
         }
         let summarised = tokio::task::spawn_blocking(move || {
-            let written = summarise(
-                &page.title,
-                &with_description(page.description.as_deref(), &page.text),
-                SummaryDepth::Brief,
-                &embedder,
-            );
+            let written = summarise(&page.title, &story_of(&page).source_text(), SummaryDepth::Brief, &embedder);
             (page, Some(written))
         });
         anyhow::Ok(summarised.await?)
@@ -110,9 +105,6 @@ impl Writer {
 
     /// A reply that fails the grounding check is replaced, with a remark. A model that fails is an error.
     async fn summary(&self, page: &ExtractedPage) -> Result<Summary> {
-        let ExtractedPage { title, text, description, outlet, published, basis, .. } = page.clone();
-        let (outlet, first_seen) = (outlet.unwrap_or_default(), jiff::Timestamp::now());
-        let story = Story { title, text, description, outlet, published, first_seen, basis, ..Story::default() };
         let (model, failure) = (&self.runtime.metered_model(Caller::Sampling), &OnceLock::new());
         let sample = |prompts: Vec<_>| async move {
             let replies = sample_own(model, prompts, &self.span).await;
@@ -125,9 +117,14 @@ impl Writer {
             }
         };
         let embedder = &self.runtime.backend.embedder;
-        let mut written = generate(Job::summaries(&[story], SummaryDepth::Brief), embedder, sample, &note).await;
+        let mut written =
+            generate(Job::summaries(&[story_of(page)], SummaryDepth::Brief), embedder, sample, &note).await;
         failure.get().map_or(Ok(written.remove(0)), |why| Err(anyhow!("{why}")))
     }
+}
+
+fn story_of(page: &ExtractedPage) -> Story {
+    Wire::story_from(&Headline::default(), page.clone(), jiff::Timestamp::now())
 }
 
 async fn page(source: &str, wire: &Wire, http: &HttpClient) -> Result<ExtractedPage> {
@@ -143,6 +140,7 @@ async fn page(source: &str, wire: &Wire, http: &HttpClient) -> Result<ExtractedP
         bail!("there is no such file; a web address starts with https://");
     }
     let mut page = PageBody::of_file(path)?.read().await?;
+    page.markup.resolve_links("");
     if page.title.is_empty() {
         page.title = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     }
@@ -151,9 +149,9 @@ async fn page(source: &str, wire: &Wire, http: &HttpClient) -> Result<ExtractedP
 
 fn as_text(source: &str, page: &ExtractedPage, summary: Option<String>) -> String {
     let body = match page.basis {
-        TextAvailability::LinkOnly => "This is a PDF, a video or a bare link, with no text to read.".into(),
-        _ if summary.as_deref() == Some("") => "It has no prose to summarise.".into(),
-        _ => summary.unwrap_or_else(|| page.markdown.clone()),
+        TextAvailability::LinkOnly => "This is a video, a scan or a bare link, with no text to read.".into(),
+        _ if summary.as_deref() == Some("") => "No sentence of it sums it up.".into(),
+        _ => summary.unwrap_or_else(|| blocks::with_numbered_links(page)),
     };
     format!("{}\n{source}\n\n{body}\n", page.title).trim_start().into()
 }

@@ -196,7 +196,7 @@ impl Runtime {
 
 fn seed(reader: &ReaderProfile) -> Result<()> {
     reader.write_interests(SAMPLE_INTERESTS)?;
-    SAMPLE_HABITS.lines().try_for_each(|habit| reader.add_preference(preference_rules::read(habit)).map(drop))
+    SAMPLE_HABITS.lines().try_for_each(|habit| reader.add_preference(preference_rules::read(habit)?).map(drop))
 }
 
 fn scratch_backend(mut config: Arc<Config>, http: HttpClient, wire: Wire, embedder: Embedder) -> Result<Backend> {

@@ -44,18 +44,14 @@ async fn store(state: ServerState, _: CallContext, StoreArgs { content, metadata
     let given = metadata.unwrap_or_default();
     ensure!((1..=MAX_LENGTH).contains(&content.chars().count()), "a preference takes 1 to {MAX_LENGTH} characters");
     let kind = given.kind.unwrap_or_default();
-    // "Morning" in a headline that the reader liked says nothing about when they read.
-    let read = if kind == PreferenceKind::Habit { preference_rules::read(&content) } else { Preference::default() };
-    let preference =
-        Preference { id: 0, content, kind, time: given.time.or(read.time), depth: given.depth.or(read.depth) };
+    let preference = Preference { content, kind, time: given.time, depth: given.depth, ..Preference::default() };
+    let preference = if kind == PreferenceKind::Habit { state.backend.proposed(preference)? } else { preference };
     let stored = state.backend.reader.add_preference(preference)?;
     let line = format!("Stored {}", preference_line(&stored));
     if kind != PreferenceKind::Habit {
         return Ok(line);
     }
-    let today = state.todays_stories()?;
-    let explain =
-        move |backend: &Backend| Ok(preference_rules::explain(&stored, today, &backend.clock.now(), &backend.embedder));
+    let explain = move |backend: &Backend| backend.preview(&stored);
     let scope = if state.backend.policy.applies_habits {
         ""
     } else {
@@ -122,8 +118,9 @@ async fn remove(state: ServerState, _: CallContext, RemoveArgs { preference }: R
     Ok(format!("Removed {}", preference_line(&found)))
 }
 
-/// `#3 [habit, morning, brief] Keep it short`
-fn preference_line(Preference { id, content, kind, time, depth }: &Preference) -> String {
+/// `#3 [habit, morning, brief] Keep mornings short → summaries:brief when:morning`
+fn preference_line(preference: &Preference) -> String {
+    let Preference { id, kind, time, depth, .. } = preference;
     let labels: Vec<_> = [Some(label(kind)), time.map(label), depth.map(label)].into_iter().flatten().collect();
-    format!("#{id} [{}] {content}", labels.join(", "))
+    format!("#{id} [{}] {}", labels.join(", "), preference_rules::describe(preference))
 }

@@ -4,15 +4,21 @@
 use anyhow::Result;
 use copydesk_backend::{Backend, DiscoverOptions};
 use copydesk_mcp::CallContext;
-use copydesk_news::text::extractive::summarise;
-use copydesk_paper::{Article, Edition, EditionKind, Element, ElementKind, ElementPosition, RankedStory, Story};
+use copydesk_memory::canonical_url;
+use copydesk_news::preference_rules::{Arranged, Wishes};
+use copydesk_news::ranking::as_story;
+use copydesk_paper::{Article, Edition, EditionKind, Element, ElementKind, ElementPosition, Link, RankedStory, Story};
 use copydesk_platform::text::count;
+use copydesk_writing::generate::Job;
 use jiff::SignedDuration;
 
 use super::state::ServerState;
 
 /// Stories ranked this recently belong to the paper that is being made.
 const THIS_RUN: SignedDuration = SignedDuration::from_hours(1);
+/// How many unprinted stories are named for their points, and how many in all.
+const MOST_VOTED: usize = 5;
+const OTHER_HEADLINES: usize = 12;
 
 impl ServerState {
     /// Swaps stories as the habits ask, and notes what they did. Returns a sentence for the agent if it changed any.
@@ -23,38 +29,35 @@ impl ServerState {
         }
         let wishes = backend.wishes()?;
         let now = backend.clock.now().timestamp();
-        if !wishes.is_empty() && backend.archive.unchosen(now - THIS_RUN)?.is_empty() {
+        let is_ranked = !backend.archive.unchosen(now - THIS_RUN)?.is_empty();
+        if wishes.chooses_stories() && (!is_ranked || !wishes.restored.is_empty()) {
             // If this finds nothing, the notes say which wishes went unmet.
             backend.discover(DiscoverOptions { count: 20, ..DiscoverOptions::default() }, &|_, _, _| ()).await.ok();
         }
         let held: Vec<String> = edition.articles().map(|article| article.content_id.clone()).collect();
-        let mut picks = self.picks(&held)?;
-        picks.extend(
-            backend.archive.unchosen(now - THIS_RUN)?.into_iter().filter(|it| !held.contains(&it.story.content_id)),
-        );
-        let arranged =
-            backend.blocking(move |backend| Ok(wishes.arrange(picks, now, &backend.embedder, &backend.judge))).await?;
-        let chosen = &arranged.picks[..held.len().min(arranged.picks.len())];
+        let (length, ids) = (held.len(), held.clone());
+        let arrange = move |backend: &Backend| {
+            let mut picks = backend.picks(&ids)?;
+            let others = backend.archive.unchosen(now - THIS_RUN)?.into_iter();
+            picks.extend(others.filter(|it| !ids.contains(&it.story.content_id)));
+            let arranged = wishes.arrange(picks, backend.matcher());
+            backend.archive.save_picks(&arranged.left_out, now)?;
+            Ok((other_headlines(backend, &wishes, &arranged, length)?, arranged))
+        };
+        let (others, arranged) = backend.blocking(arrange).await?;
+        let chosen = &arranged.picks[..length.min(arranged.picks.len())];
         anyhow::ensure!(
-            !chosen.is_empty(),
+            chosen.len() + arranged.extras.len() > 0,
             "the reader's preferences leave out every story. {}",
             arranged.notes.join(" ")
         );
 
-        let treatment = edition.articles().next().map(|article| article.treatment).unwrap_or_default();
-        let mut new = Vec::new();
-        for story in chosen.iter().map(|pick| pick.story.clone()).filter(|story| !held.contains(&story.content_id)) {
-            let write = move |backend: &Backend| {
-                Ok((summarise(&story.title, &story.source_text(), treatment, &backend.embedder), story))
-            };
-            let (summary, story) = backend.blocking(write).await?;
-            new.push(self.article(&story, summary, treatment)?);
-        }
+        let mut new = self.written(call, chosen, edition).await?.into_iter();
+        let extras = self.written(call, &arranged.extras, edition).await?;
         let mut swapped = 0;
-        let mut new = new.into_iter();
         for section in &mut edition.sections {
             section.articles.retain_mut(|article| {
-                if chosen.iter().any(|pick| pick.story.content_id == article.content_id) {
+                if chosen.iter().chain(&arranged.extras).any(|pick| pick.story.content_id == article.content_id) {
                     article.related.retain(|link| arranged.left_out.iter().all(|muted| muted.story.url != link.url));
                     return true;
                 }
@@ -62,32 +65,69 @@ impl ServerState {
                 new.next().map(|other| *article = Article { placement: article.placement, ..other }).is_some()
             });
         }
+        for (title, articles) in [("More Stories", new.collect()), ("Your Must-Reads", extras)] {
+            let at = edition.section_index(title).unwrap_or_else(|| edition.open_section(title));
+            edition.sections[at].articles.extend(articles);
+        }
         edition.sections.retain(|section| !section.articles.is_empty());
-        add_notes(edition, &arranged.notes_for(held.len()));
+        add_notes(edition, &arranged.notes_for(length));
+        if !others.is_empty() {
+            let (kind, title) = (ElementKind::ResourceBox, "Other headlines".into());
+            edition.set_element(Element {
+                kind,
+                title,
+                text: String::new(),
+                links: others,
+                place: ElementPosition::End,
+            });
+        }
         Ok(match swapped {
             0 => String::new(),
             _ => format!(" The reader's preferences replaced {}.", count(swapped, "story", "stories")),
         })
     }
 
-    /// These stories, each with its last ranking if it has one.
-    pub(super) fn picks(&self, ids: &[String]) -> Result<Vec<RankedStory>> {
-        let archive = &self.backend.archive;
-        let stories = ids.iter().filter_map(|id| archive.story(id).transpose()).collect::<Result<Vec<_>>>()?;
-        let pick = |story: Story| {
-            let ranked = archive.pick(&story.content_id)?.unwrap_or_default();
-            Ok(RankedStory { story, ..ranked })
-        };
-        stories.into_iter().map(pick).collect()
+    /// An article for each of these that the paper doesn't hold yet.
+    async fn written(&self, call: &CallContext, picks: &[RankedStory], edition: &Edition) -> Result<Vec<Article>> {
+        let treatment = edition.articles().next().map(|article| article.treatment).unwrap_or_default();
+        let is_new = |story: &Story| edition.articles().all(|article| article.content_id != story.content_id);
+        let stories: Vec<_> = picks.iter().map(|pick| pick.story.clone()).filter(is_new).collect();
+        if stories.is_empty() {
+            return Ok(Vec::new());
+        }
+        let summaries = self.write(call, Job::summaries(&stories, treatment)).await;
+        stories.iter().zip(summaries).map(|(story, summary)| self.article(story, summary, treatment)).collect()
     }
+}
 
-    /// The stories of today's paper, and then those that were passed over for it.
-    pub(super) fn todays_stories(&self) -> Result<Vec<RankedStory>> {
-        let now = self.backend.clock.now();
-        let paper = self.backend.archive.editions(1)?.pop().filter(|paper| paper.date == now.date());
-        let printed: Vec<_> = paper.iter().flat_map(Edition::articles).map(|it| it.content_id.clone()).collect();
-        Ok([self.picks(&printed)?, self.backend.archive.unchosen(now.start_of_day()?.timestamp())?].concat())
+/// What a paper of `length` picks leaves unprinted: the front page's most voted, read or not, and then the best ranked.
+fn other_headlines(backend: &Backend, wishes: &Wishes, arranged: &Arranged, length: usize) -> Result<Vec<Link>> {
+    let (printed, rest) = arranged.picks.split_at(length.min(arranged.picks.len()));
+    let settled = printed.iter().chain(&arranged.extras).chain(&arranged.left_out);
+    let mut named: Vec<_> = settled
+        .flat_map(|pick| pick.also.iter().map(|link| &link.url).chain([&pick.story.url]))
+        .map(|url| canonical_url(url))
+        .collect();
+    let matcher = backend.matcher();
+    let mut voted = backend.front_page()?.filter(|_| !backend.wire.is_frozen()).unwrap_or_default();
+    voted.sort_by_key(|headline| std::cmp::Reverse(headline.points));
+    let voted = voted.iter().map(|headline| as_story(headline, matcher.now));
+    let ranked = rest.iter().map(|pick| pick.story.clone()).filter(|story| !story.is_sales_or_index);
+    let mut links = Vec::new();
+    for (story, room) in voted.map(|it| (it, MOST_VOTED)).chain(ranked.map(|it| (it, OTHER_HEADLINES))) {
+        let url = canonical_url(&story.url);
+        let is_cleared = rest.iter().any(|pick| pick.story.url == story.url);
+        if links.len() < room
+            && !named.contains(&url)
+            && !backend.archive.was_printed(&story.url)?
+            && (is_cleared || !wishes.is_muted(&story, matcher))
+        {
+            let points = story.points.map(|points| format!(", {}", count(points as usize, "point", "points")));
+            links.push(Link { outlet: story.outlet.clone() + &points.unwrap_or_default(), ..story.link() });
+            named.push(url);
+        }
     }
+    Ok(links)
 }
 
 /// Prints these lines at the paper's end, after any that are there.

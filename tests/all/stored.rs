@@ -19,7 +19,8 @@ pub fn fixtures() -> PathBuf {
 /// A copy of the home that a version left.
 fn home_of(version: &str) -> Home {
     let home = Home::new();
-    for file in std::fs::read_dir(fixtures().join(version)).unwrap().map(Result::unwrap) {
+    let entries = std::fs::read_dir(fixtures().join(version)).unwrap().map(Result::unwrap);
+    for file in entries.filter(|entry| entry.path().is_file()) {
         std::fs::copy(file.path(), home.folder.path().join(file.file_name())).unwrap();
     }
     home
@@ -102,6 +103,21 @@ fn the_course_progress_and_the_sign_in_of_version_0_3_open() {
     let login = format!("logins/{}.json", &copydesk_platform::sha256::of(&url)[..24]);
     home.write(&login, &json_in(&home, "login.json").to_string());
     assert_eq!(home.run(&["mcp", "logout", "tides"]).ok().trim(), "Signed out of tides.");
+}
+
+#[test]
+fn a_home_of_version_0_3_keeps_its_rules_what_they_left_out_and_its_entries_links() {
+    let home = home_of("0.3.0/rules");
+    let rules = home.run(&["rules", "--json"]).json();
+    assert_eq!(rules, json!([{"number": 1, "words": "Mute the word moorings", "rules": "mute word:moorings"}]));
+    assert_eq!(
+        home.run(&["search", "--json", "--source", "Perilune", "gauge"]).json()[0]["title"],
+        "Reading a tide gauge"
+    );
+    let archive = copydesk_memory::Archive::open(home.folder.path(), copydesk_memory::Embedder::off()).unwrap();
+    let picks = archive.ranked(jiff::Timestamp::UNIX_EPOCH).unwrap();
+    assert_eq!(picks.iter().filter(|pick| pick.left_out_by.is_some()).count(), 1);
+    assert!(picks.iter().all(|pick| pick.story.markup.links[0].1 == "https://perilune.example/tables"));
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn a_change_that_was_confirmed_outlives_a_kill() {
     home.write("interests.md", "# Interests\n\n## Topics\n- tides\n\n## Notes\n- written by hand\n");
     for (round, moment) in moments(8).enumerate() {
         let mut chat = home.command(&["chat"]).spawn().unwrap();
-        let change = |step| format!("/interests add item{round}x{step}a\nyes\n/prefer item{round}x{step}b\n");
+        let change = |step| format!("/interests add item{round}x{step}a\nyes\n/prefer no item{round}x{step}b\n");
         chat.stdin.take().unwrap().write_all((0..50).map(change).collect::<String>().as_bytes()).unwrap();
         let mut lines = BufReader::new(chat.stdout.take().unwrap()).lines().map(Result::unwrap);
         let first: Vec<_> = lines.by_ref().take(2).collect();
@@ -148,22 +148,24 @@ fn the_app_two_briefs_and_a_server_share_a_new_home_and_make_one_paper() {
     let client = json!({"name": "test", "version": "1"});
     ask(0, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
     for id in 1..=20 {
-        let store = json!({"name": "store_preference", "arguments": {"content": format!("served{id}x")}});
+        let store = json!({"name": "store_preference", "arguments": {"content": format!("no served{id}x")}});
         let reply = ask(id, "tools/call", store);
         assert!(reply.contains("Stored"), "{reply}");
     }
 
     let printed = briefs.map(|brief| crate::support::Ran::from(brief.wait_with_output().unwrap()).json());
     app.wait_for("2 stories");
-    app.press("/prefer typed1x\r");
-    app.wait_for("Stored");
+    app.press("/prefer no typed1x\r");
+    app.wait_for("Decline");
+    app.press("y");
+    app.wait_for("Your rules");
     drop(requests);
     assert!(server.wait().unwrap().success());
 
     assert_eq!(printed[0]["id"], printed[1]["id"]);
     assert_eq!(papers(&home), [printed[0]["id"].as_str().unwrap()]);
     let remembered = remembered(&home);
-    assert!(remembered.contains("typed1x") && remembered.matches("served").count() == 20, "{remembered}");
+    assert!(remembered.contains("typed1x") && remembered.matches("no served").count() == 20, "{remembered}");
 }
 
 /// A home whose commands make their temporary files in its `tmp`.

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use copydesk_memory::{Archive, Embedder, ReaderProfile};
-use copydesk_news::preference_rules::Wishes;
 use copydesk_news::ranking::Judge;
 use copydesk_news::sources::Wire;
-use copydesk_paper::TimeOfDay;
 use copydesk_platform::{Clock, Config, HttpClient};
 
 use crate::policy::Policy;
@@ -49,12 +47,6 @@ impl Backend {
             embedder,
             http,
         })
-    }
-
-    /// What the reader's habits ask of a paper made now.
-    pub fn wishes(&self) -> Result<Wishes> {
-        let habits = if self.policy.applies_habits { self.reader.preferences()? } else { Vec::new() };
-        Ok(Wishes::of(&habits, &TimeOfDay::of(&self.clock.now())))
     }
 
     /// A copy whose network requests fail once this much time has passed, so that what has arrived can be used.

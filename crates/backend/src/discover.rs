@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use copydesk_memory::Query;
-use copydesk_news::preference_rules::Wishes;
-use copydesk_news::ranking::{self, Scorer};
+use copydesk_news::preference_rules::{Matcher, Wishes};
+use copydesk_news::ranking::{self, Judge, Scorer};
 use copydesk_news::sources::ProgressCallback;
 use copydesk_news::sources::listing::{no_stories, summarize_failures, time_to_fetch};
 use copydesk_paper::{FetchFailure, Headline, MAX_STORIES, RankedStory, Story, TextAvailability};
@@ -15,7 +15,7 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::backend::Backend;
-use crate::gather::{DiscoverOptions, Gathered, gather};
+use crate::gather::{DiscoverOptions, Gathered, gather, is_must_read};
 
 pub const MAX_COUNT: usize = 5_000;
 /// Pages held in memory at once, between the network and the extractor.
@@ -46,7 +46,7 @@ impl Backend {
         // What the reader asks for by name outranks their habits.
         let wishes = if options.query.is_none() && options.feeds.is_empty() { wishes } else { Wishes::default() };
         let is_new = |topic: &String| !interests.topics.iter().any(|known| known.eq_ignore_ascii_case(topic));
-        let wanted: Vec<_> = wishes.wanted_topics().into_iter().filter(is_new).collect();
+        let wanted: Vec<_> = wishes.wanted_topics().map(String::from).filter(is_new).collect();
         interests.topics.extend(wanted);
 
         // The embedding model loads, and embeds the reader's interests, while the network is busy.
@@ -59,9 +59,10 @@ impl Backend {
             let time = self.config.settings.http.gather_time();
             let Gathered { mut headlines, followed, mut missing, already_printed } =
                 gather(&self.with_deadline(time), &options, &topics, &wishes).await?;
-            let is_wished =
-                |it: &mut Headline| followed.contains(&it.url) || wishes.must_read(&ranking::as_story(it, now), now);
-            let wished: Vec<_> = headlines.extract_if(.., is_wished).take(MAX_STORIES).collect();
+            let top = headlines.iter().filter_map(|it| it.points).max().filter(|_| wishes.keeps_top_story);
+            let is_wished = |it: &mut Headline| followed.contains(&it.url) || is_must_read(it, &wishes, now);
+            let mut wished: Vec<_> = headlines.extract_if(.., is_wished).take(MAX_STORIES).collect();
+            let top_story = headlines.iter().find(|it| top.is_some() && it.points == top).cloned();
             if options.feeds.is_empty() && headlines.len() > ranking::room_for(options.count) {
                 let scorer = scorer.clone().await.map_err(|error| anyhow::anyhow!(error))?;
                 let count = options.count;
@@ -69,6 +70,7 @@ impl Backend {
                     .blocking(move |backend| Ok(ranking::choose(headlines, count, &scorer, &backend.embedder)))
                     .await?;
             }
+            wished.extend(top_story.filter(|top| !headlines.contains(top)));
             headlines.extend(wished);
             let reading = self.with_deadline(time_to_fetch(headlines.len(), time));
             let stories = reading.read_all(headlines, now, &mut missing, progress).await?;
@@ -150,12 +152,13 @@ impl Backend {
     ) -> Result<Discovery> {
         self.archive.save_missing(&found.missing)?;
         let mut stories = self.archive.store(stories)?;
-        if let Some(query) = options.query.as_ref().filter(|_| options.feeds.is_empty()) {
-            let stored = self.unprinted_about(query, scorer.now)?;
-            let is_listed = |story: &Story| stories.iter().any(|listed| listed.content_id == story.content_id);
-            let unlisted: Vec<_> = stored.into_iter().filter(|story| !is_listed(story)).collect();
-            stories.extend(unlisted);
-        }
+        let stored = match options.query.as_ref().filter(|_| options.feeds.is_empty()) {
+            Some(query) => self.unprinted_about(query, scorer.now)?,
+            None => self.picks(&wishes.restored)?.into_iter().map(|pick| pick.story).collect(),
+        };
+        let is_listed = |story: &Story| stories.iter().any(|listed| listed.content_id == story.content_id);
+        let unlisted: Vec<_> = stored.into_iter().filter(|story| !is_listed(story)).collect();
+        stories.extend(unlisted);
         let read = stories.len();
         let vectors = self.archive.vectors(&stories)?;
         let mut scores = scorer.score_all(&stories, vectors.as_deref(), &self.judge);
@@ -167,7 +170,17 @@ impl Backend {
         let answering = judged.len();
 
         let printed = self.archive.printed_since(scorer.now.checked_sub(FOLLOW_UP_WINDOW).unwrap_or(Timestamp::MIN))?;
-        let (picks, retold) = ranking::pick(judged, &printed, |stories| self.archive.vectors(stories), &self.judge)?;
+        // Merged with another report, a muted story would take that with it, and a must-read would lose its place.
+        let matcher = Matcher { judge: &Judge::default(), ..self.matcher() };
+        let (apart, judged): (Vec<_>, Vec<_>) = judged
+            .into_iter()
+            .partition(|(story, _)| wishes.is_muted(story, matcher) || wishes.is_extra(story, matcher));
+        let (mut picks, retold) =
+            ranking::pick(judged, &printed, |stories| self.archive.vectors(stories), &self.judge)?;
+        picks.extend(apart.into_iter().map(|(story, score)| {
+            let (reason, reaction) = (score.reason(), score.reaction);
+            RankedStory { story, score: score.score, reason, reaction, ..RankedStory::default() }
+        }));
         found = Discovery { picks, already_printed: found.already_printed + retold, ..found };
         found.keywords_only = vectors.is_none();
         if found.picks.is_empty() {
@@ -182,12 +195,18 @@ impl Backend {
         }
         self.archive.save_picks(&found.picks, scorer.now)?;
         self.archive.prune(self.config.settings.retention, &self.clock)?;
-        let arranged = wishes.arrange(found.picks, scorer.now, &self.embedder, &self.judge);
-        ensure!(!arranged.picks.is_empty(), "your preferences leave out every new story. {}", arranged.notes.join(" "));
+        let arranged = wishes.arrange(found.picks, self.matcher());
+        self.archive.save_picks(&arranged.left_out, scorer.now)?;
         found.picks = arranged.picks;
         if options.feeds.is_empty() {
             found.picks.truncate(options.count);
         }
+        // Last, since publishing adds them to whatever is chosen.
+        let lowest = found.picks.last().map_or(1.0, |pick| pick.score);
+        found
+            .picks
+            .extend(arranged.extras.into_iter().map(|pick| RankedStory { score: pick.score.min(lowest), ..pick }));
+        ensure!(!found.picks.is_empty(), "your preferences leave out every new story. {}", arranged.notes.join(" "));
         Ok(found)
     }
 

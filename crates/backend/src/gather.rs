@@ -5,15 +5,16 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use anyhow::Result;
-use copydesk_memory::{Archive, canonical_url, shared_link};
-use copydesk_news::preference_rules::Wishes;
-use copydesk_news::ranking::as_story;
+use copydesk_memory::{Archive, Embedder, canonical_url, shared_link};
+use copydesk_news::preference_rules::{Matcher, Wishes};
+use copydesk_news::ranking::{Judge, as_story};
 use copydesk_news::sources::HnList;
 use copydesk_news::sources::feeds::{Feeds, SAME_ENTRY, read_feed};
 use copydesk_news::sources::listing::{Listing, usable};
 use copydesk_paper::{FetchFailure, Headline};
 use copydesk_platform::{Source, redact_url};
 use futures::future::join_all;
+use jiff::Timestamp;
 
 use crate::backend::Backend;
 use crate::reading_list::FRONT_PAGE;
@@ -110,8 +111,14 @@ async fn from_source(backend: &Backend, source: Source, options: &DiscoverOption
 fn must_read(backend: &Backend, wishes: &Wishes) -> Result<Listing> {
     let now = backend.clock.now().timestamp();
     let entries = Feeds::open(&backend.config, &backend.http)?.cached()?.into_iter().flat_map(|(_, entries)| entries);
-    let is_wished = |it: &Headline| it.published.is_some() && wishes.must_read(&as_story(it, now), now);
+    let is_wished = |it: &Headline| it.published.is_some() && is_must_read(it, wishes, now);
     Ok((entries.map(|entry| entry.headline).filter(is_wished).collect(), Vec::new()))
+}
+
+/// By the headline's words alone, since there may be tens of thousands.
+pub fn is_must_read(headline: &Headline, wishes: &Wishes, now: Timestamp) -> bool {
+    let matcher = Matcher { embedder: &Embedder::off(), judge: &Judge::default(), now };
+    wishes.has_must_read() && wishes.is_extra(&as_story(headline, now), matcher)
 }
 
 async fn search(backend: &Backend, source: Source, topic: &String) -> Listing {
@@ -154,7 +161,9 @@ fn distinct(headlines: Vec<Headline>) -> Vec<Headline> {
                 first.points = first.points.or(headline.points);
                 first.comments = first.comments.or(headline.comments);
                 first.discussion = first.discussion.take().or(headline.discussion);
-                first.text = first.text.take().or(headline.text);
+                if first.text.is_none() {
+                    (first.text, first.markup) = (headline.text, headline.markup);
+                }
                 first.blurb = first.blurb.take().or(headline.blurb);
             }
         }

@@ -8,6 +8,8 @@ mod policy;
 mod prefetch;
 mod quality;
 pub mod reading_list;
+mod rules;
+pub mod search;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use copydesk_memory::{Hit, Language, Query, canonical_url, stems_in};
+use copydesk_memory::canonical_url;
 use copydesk_news::extract::ExtractedPage;
 use copydesk_news::sources::feeds::{FeedEntry, Feeds, LATEST_ENTRIES, Subscription};
 use copydesk_news::sources::listing::usable;
@@ -113,37 +113,23 @@ impl Backend {
     pub async fn open_entry(&self, url: &str) -> Result<Story> {
         let stored = self.archive.story_at(url)?;
         let is_whole = stored.as_ref().is_some_and(|story| story.basis == TextAvailability::Full);
-        let listed = if is_whole { None } else { self.listed()?.find(|headline| headline.url == url) };
+        let listed = if is_whole { None } else { self.listed_at(url)? };
         let Some(headline) = listed else { return stored.context("This story's text is no longer stored.") };
         let now = self.clock.now().timestamp();
         let story = self.wire.story(&headline, now).await.unwrap_or_else(|_| unfetched(&headline, now));
         Ok(self.archive.store(vec![story])?.remove(0))
     }
 
-    /// Searches the archive and the list. An entry whose headline or opening has every word of the query is put in
-    /// the archive first, so that one ranking covers both.
-    pub fn search_everything(&self, query: &Query) -> Result<Vec<Hit>> {
-        let now = self.clock.now().timestamp();
-        let has_words = |story: &Story| {
-            let language = Language::of(&story.lead());
-            let held = stems_in(&story.lead(), language);
-            let asked = stems_in(&query.text, language);
-            !asked.is_empty() && asked.iter().all(|stem| held.contains(stem))
-        };
-        let mut found: Vec<_> = self.listed()?.map(|headline| unfetched(&headline, now)).filter(has_words).collect();
-        found.retain(|story| matches!(self.archive.story_at(&story.url), Ok(None)));
-        found.truncate(query.limit);
-        self.archive.store(found)?;
-        self.archive.search(query)
+    /// The entry at a link, whether or not the list still shows it.
+    pub(crate) fn listed_at(&self, url: &str) -> Result<Option<Headline>> {
+        match self.front_page()?.into_iter().flatten().find(|headline| headline.url == url) {
+            Some(headline) => Ok(Some(headline)),
+            None => Feeds::open(&self.config, &self.http)?.entry_at(url),
+        }
     }
 
-    /// Every stored entry, whether or not the list still shows it.
-    fn listed(&self) -> Result<impl Iterator<Item = Headline> + use<>> {
-        let entries = self.feeds()?.into_iter().flat_map(|(_, entries)| entries).map(|entry| entry.headline);
-        Ok(self.front_page()?.into_iter().flatten().chain(entries))
-    }
-
-    fn front_page(&self) -> Result<Option<Vec<Headline>>> {
+    /// Hacker News's, as it was last fetched.
+    pub fn front_page(&self) -> Result<Option<Vec<Headline>>> {
         let json = self.archive.note(FRONT_PAGE_NOTE)?.filter(|_| self.config.settings.sources.contains(&Source::Hn));
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
@@ -160,5 +146,6 @@ pub fn unfetched(headline: &Headline, seen: Timestamp) -> Story {
         (None, Some(blurb)) => (blurb.clone(), TextAvailability::Blurb),
         (None, None) => (String::new(), TextAvailability::LinkOnly),
     };
-    Wire::story_from(headline, ExtractedPage { text, basis, ..ExtractedPage::default() }, seen)
+    let markup = headline.markup.clone();
+    Wire::story_from(headline, ExtractedPage { text, markup, basis, ..ExtractedPage::default() }, seen)
 }

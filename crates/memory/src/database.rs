@@ -36,7 +36,12 @@ impl Database {
         let folder = path.parent().unwrap_or(path);
         std::fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
         let database = Self { path: path.into(), durability, idle: Mutex::default() };
-        if database.read(|db| database.version(db, migrations.len()))? < migrations.len() {
+        let version = database.read(|db| database.version(db, migrations.len()))?;
+        if version < migrations.len() {
+            // A migration may touch only sound pages, and so write to a file that is damaged elsewhere.
+            if version > 0 {
+                database.check()?;
+            }
             database.read(switch_to_wal)?;
             database.write(|db| {
                 // Another process may have got here first.

@@ -46,6 +46,13 @@ impl Language {
         whatlang::detect_lang(&text[..text.floor_char_boundary(SAMPLE_BYTES)]).map_or(Self::ENGLISH, Self)
     }
 
+    /// The language with this tag or English name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = if name.eq_ignore_ascii_case("chinese") { "zh" } else { name };
+        let is_named = |it: &Self| [it.tag(), it.0.eng_name()].iter().any(|own| own.eq_ignore_ascii_case(name));
+        Lang::all().iter().copied().map(Self).find(is_named)
+    }
+
     /// The BCP 47 tag, such as `de`.
     pub fn tag(self) -> &'static str {
         match self.0 {

@@ -43,6 +43,9 @@ pub struct Preference {
     pub id: i64,
     /// The reader's own words or, for `More` and `Less`, the headline that they reacted to.
     pub content: String,
+    /// A habit's rules, in the exact syntax. Habits stored before 0.3.0 have only their words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     #[serde(rename = "type")]
     pub kind: PreferenceKind,
     pub time: Option<TimeOfDay>,

@@ -5,6 +5,7 @@ use copydesk_platform::text::first_words;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::markup::Markup;
 use crate::preferences::PreferenceKind;
 
 /// A headline on a wire, before its page is read.
@@ -30,6 +31,9 @@ pub struct Headline {
     /// The whole text, where the source gives it. It spares a fetch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The shape and links of that text.
+    #[serde(skip_serializing_if = "Markup::is_empty")]
+    pub markup: Markup,
     /// The source's short description, used if the page can't be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blurb: Option<String>,
@@ -53,9 +57,14 @@ pub struct Story {
     pub discussion: Option<String>,
     /// Plain paragraphs, split by a blank line. A paragraph of several lines is code.
     pub text: String,
+    #[serde(skip_serializing_if = "Markup::is_empty")]
+    pub markup: Markup,
     /// What the author says that it is about, where the text does not open with that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// It is a forum's thread, and the description is its opening post.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_thread: bool,
     /// The page sells a product or a service, or only lists other pages.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_sales_or_index: bool,
@@ -75,7 +84,10 @@ impl Story {
 
     /// All that a summary may be written from: the description, labelled, and then the text.
     pub fn source_text(&self) -> String {
-        with_description(self.description.as_deref(), &self.text)
+        match &self.description {
+            Some(post) if self.is_thread => format!("{OPENING_POST_LABEL}{post}\n\n{}", self.text),
+            description => with_description(description.as_deref(), &self.text),
+        }
     }
 
     pub fn link(&self) -> Link {
@@ -85,6 +97,7 @@ impl Story {
 
 /// Opens the paragraph that holds a story's description, for whichever model reads it.
 pub const DESCRIPTION_LABEL: &str = "Description: ";
+pub const OPENING_POST_LABEL: &str = "Opening post: ";
 
 /// `text`, after the description if there is one.
 pub fn with_description(description: Option<&str>, text: &str) -> String {
@@ -99,7 +112,7 @@ pub enum TextAvailability {
     Full,
     /// The page was unreadable; the text is the source's description.
     Blurb,
-    /// A PDF or a video: headline and link.
+    /// A video or a scanned PDF: headline and link.
     LinkOnly,
 }
 
@@ -118,6 +131,9 @@ pub struct RankedStory {
     /// The reader's `+` or `-` that moved it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reaction: Option<PreferenceKind>,
+    /// The reader's words for the rule that left it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out_by: Option<String>,
 }
 
 /// A reference to a story.

@@ -155,7 +155,12 @@ impl SetupOptions {
             report.push(format!("Imported {added} from {}.", file.display()));
         }
         reader.add_topics(&self.interests)?;
-        self.habits.iter().try_for_each(|habit| reader.add_preference(preference_rules::read(habit)).map(drop))?;
+        for habit in &self.habits {
+            report.push(match preference_rules::read(habit) {
+                Ok(habit) => format!("Rule: {}", preference_rules::describe(&reader.add_preference(habit)?)),
+                Err(error) => format!("No rule for \"{habit}\": {error:#}."),
+            });
+        }
         if !variables.is_empty() {
             files::write_atomic(&env_file, env)?;
             let names: Vec<_> = variables.iter().map(|(name, _)| name.as_str()).collect();

@@ -24,7 +24,7 @@ fn holds(paper: &Edition, words: &str) -> bool {
 }
 
 fn notes(paper: &Edition) -> &str {
-    &paper.elements.last().unwrap().text
+    &paper.elements[0].text
 }
 
 #[tokio::test]
@@ -58,7 +58,8 @@ async fn a_must_read_feed_and_a_standing_follow_are_printed_however_they_rank() 
     let feeds = copydesk_news::sources::feeds::Feeds::open(&backend.config, &backend.http).unwrap();
     feeds.add(&format!("{}/feed", server.uri())).await.unwrap();
 
-    assert!(holds(&paper(&fixture, "2", &["Plot News is a must-read"]).await, "New gates"));
+    let first = paper(&fixture, "2", &["Plot News is a must-read"]).await;
+    assert!(holds(&first, "New gates") && first.articles().count() == 3);
     assert!(holds(&paper(&fixture, "2", &["Keep following sundials"]).await, "Sundials"));
 }
 
@@ -69,7 +70,27 @@ async fn prefer_says_what_it_understood_and_what_would_change_or_that_it_cannot_
     let mut session = fixture.harness.session("2");
     session.runtime = fixture.on(0, 8);
     let answer = session.typed("/prefer No glacier radar").await.last_message().to_owned();
-    assert!(answer.contains("no stories about or from “glacier radar”"), "{answer}");
-    assert!(answer.contains("it would leave out “Glacier radar and the"), "{answer}");
-    assert!(session.typed("/prefer Use a friendly tone").await.last_message().contains("I can't act on it"));
+    assert!(answer.contains("→ mute topic:\"glacier radar\""), "{answer}");
+    assert!(answer.contains("it would leave out:") && answer.contains("“Glacier radar and the"), "{answer}");
+    for refused in ["/prefer Use a friendly tone", "/prefer Unmute glacier radar"] {
+        assert!(session.typed(refused).await.last_message().contains("nothing was stored"));
+    }
+    assert_eq!(session.runtime.backend.reader.preferences().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_paper_ends_with_the_other_headlines_and_a_muted_story_is_listed_and_can_be_brought_back() {
+    let fixture = DailyFixture::start(&[]).await;
+    let first = paper(&fixture, "2", &["mute word:Violin"]).await;
+    let others = &first.elements.last().unwrap().links;
+    assert!(
+        others.len() == 2 && others.iter().all(|link| !link.title.contains("Violin") && !holds(&first, &link.title))
+    );
+
+    let backend = fixture.on(0, 7).backend;
+    let [muted] = &backend.left_out().unwrap()[..] else { panic!("one story was left out") };
+    assert_eq!(muted.left_out_by.as_deref(), Some("mute word:Violin"));
+    backend.restore(&muted.story.content_id).unwrap();
+    let second = paper(&fixture, "2", &[]).await;
+    assert!(holds(&second, "Violin") && second.articles().count() == 3 && backend.left_out().unwrap().is_empty());
 }

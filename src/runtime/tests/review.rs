@@ -57,10 +57,10 @@ async fn habits_that_the_sample_reader_does_not_have_are_kept_too() {
     let deep = with_habits(&["Mornings are for technical summaries"]).await.run("3", "/brief").await;
     assert!(deep.paper().articles().all(|article| article.treatment == SummaryDepth::Technical));
 
-    let harness = with_habits(&["Always include a story about chess", "Use a serif font"]).await;
+    let harness = with_habits(&["Always include a story about chess", "note:serif"]).await;
     let wanted = harness.run("3", "/brief").await;
     assert!(wanted.paper().articles().any(|article| article.title.to_lowercase().contains("chess")));
-    assert!(wanted.results_of("chat").last().unwrap().contains("I can't check \"Use a serif font\""));
+    assert!(wanted.results_of("chat").last().unwrap().contains("I can't check \"note:serif\""));
 
     let later = with_habits(&["At most four stories in the evening"]).await.run("3", "/brief").await;
     assert_eq!(verdicts(&later), ["APPROVED"]);

@@ -112,7 +112,8 @@ pub async fn search(state: ServerState, _: CallContext, search: SearchArgs) -> R
     let since = search.days_back.map(|days| now - SignedDuration::from_hours(24 * i64::from(days)));
     let source = search.source.filter(|s| !s.is_empty());
     let topic = search.topic.filter(|t| !t.is_empty());
-    let query = Query { text: search.query, limit: bounded(search.limit, 5, 50)?, source, topic, since };
+    let query =
+        Query { text: search.query, limit: bounded(search.limit, 5, 50)?, source, topic, since, ..Query::default() };
     let lines = state.backend.blocking(move |backend| match search.context_type.unwrap_or_default() {
         ContextType::Articles => hit_lines(backend, &backend.archive.search(&query)?),
         ContextType::Newspapers => paper_lines(backend, &query),

@@ -3,6 +3,7 @@
 mod elicitor;
 mod lessons;
 pub(super) mod reader;
+mod rules;
 mod session_task;
 mod sessions;
 mod spawner;

@@ -1,13 +1,16 @@
 //! Tasks for the reader screen: making and mailing the daily paper, and loading pages from the archive.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use copydesk_backend::Backend;
 use copydesk_backend::reading_list::{ListedEntry, ListedSource, unfetched};
+use copydesk_backend::search::parse_query;
 use copydesk_context::{Elicitation, ElicitationResult, Log};
 use copydesk_memory::{Mark, Query};
 use copydesk_news::sources::feeds::Feeds;
+use copydesk_news::text::passages;
 use copydesk_paper::{Article, Edition, RankedStory, Story};
 use copydesk_platform::text::first_words;
 use copydesk_tui::state::{
@@ -36,7 +39,9 @@ impl EffectRunner {
             ReaderTask::Init => self.init(),
             ReaderTask::Comments(article) => self.load_comments(article),
             ReaderTask::Text(article) => self.load_text(article),
-            ReaderTask::List => self.load_list(),
+            ReaderTask::List(is_unread) => self.load_list(is_unread),
+            ReaderTask::Propose(words) => self.propose_rule(words),
+            ReaderTask::EditRule(habit) => self.edit_rule(habit),
             task => self.queue_on_archive(task),
         }
     }
@@ -133,7 +138,7 @@ impl EffectRunner {
         });
     }
 
-    fn load_list(&self) {
+    fn load_list(&self, is_unread: bool) {
         let backend = self.runtime.backend.clone();
         let spawner = self.spawner.clone();
         self.request_for_reader(async move {
@@ -142,7 +147,7 @@ impl EffectRunner {
                 let notice = format!("{} not fetched, such as {}: {}", missing.len(), first.what, first.why);
                 spawner.send(Input::Reader(ReaderMsg::Notice(notice)));
             }
-            backend.blocking(list_page).await
+            backend.blocking(move |backend| list_page(backend, is_unread)).await
         });
     }
 
@@ -159,7 +164,7 @@ impl EffectRunner {
         }));
     }
 
-    fn request_for_reader(&self, work: impl Future<Output = Result<ReaderMsg>> + Send + 'static) {
+    pub(super) fn request_for_reader(&self, work: impl Future<Output = Result<ReaderMsg>> + Send + 'static) {
         self.spawner.request(async move { Ok(to_input(work.await)) });
     }
 }
@@ -192,8 +197,19 @@ fn on_archive(task: ReaderTask, runtime: &Runtime) -> Result<Option<ReaderMsg>> 
         }
         ReaderTask::Unchosen => {
             let picks = archive.unchosen(backend.clock.now().start_of_day()?.timestamp())?;
-            let items = picks.into_iter().map(|pick| article_of(pick).into());
+            let items = picks.into_iter().filter(|pick| pick.left_out_by.is_none()).map(|pick| article_of(pick).into());
             page("Not chosen today", PageContent::List("No story has been passed over today."), items)
+        }
+        ReaderTask::Rules => super::rules::rules_page(backend)?,
+        ReaderTask::LeftOut => {
+            let item = |pick: RankedStory| {
+                let summary = format!("Left out by “{}”", pick.left_out_by.as_deref().unwrap_or_default());
+                Article { summary, ..article_of(pick) }.into()
+            };
+            page("Left out this week", PageContent::LeftOut, backend.left_out()?.into_iter().map(item))
+        }
+        ReaderTask::Restore(id) => {
+            ReaderMsg::Notice(format!("The next paper will print “{}”. R prints one now.", backend.restore(&id)?.title))
         }
         ReaderTask::Starred => {
             let starred = archive.marked(Mark::Starred)?.into_iter().filter_map(|id| archive.story(&id).transpose());
@@ -207,11 +223,18 @@ fn on_archive(task: ReaderTask, runtime: &Runtime) -> Result<Option<ReaderMsg>> 
         }
         ReaderTask::Find(text) => {
             let title = format!("Found for \"{text}\"");
-            let query = Query { text, limit: MAX_FOUND, ..Query::default() };
-            let papers = archive.search_editions(&Query { limit: 3, ..query.clone() })?;
-            let papers = papers.into_iter().map(|(edition, _)| PageItem::Edition(edition.into()));
-            let found = stories(backend.search_everything(&query)?.into_iter().map(|hit| hit.story).collect())?;
-            page(&title, PageContent::List("Nothing in the archive matches. Try other words."), papers.chain(found))
+            let query = Query { limit: MAX_FOUND, ..parse_query(&text, &backend.clock.now())? };
+            let mut found = Vec::new();
+            for hit in backend.search_everything(&query)? {
+                let summary = passages::matching(&query.text, &hit.story.text);
+                let pick = archive.pick(&hit.story.content_id)?.unwrap_or_default();
+                found.push(Article { summary, ..article_of(RankedStory { story: hit.story, ..pick }) }.into());
+            }
+            if !query.has_filter() {
+                let papers = archive.search_editions(&Query { limit: 3, ..query })?;
+                found.extend(papers.into_iter().map(|(edition, _)| PageItem::Edition(edition.into())));
+            }
+            page(&title, PageContent::List("Nothing in the archive matches. Try other words."), found)
         }
         ReaderTask::Feeds => {
             page("Feeds", PageContent::Feeds(Feeds::open(&backend.config, &backend.http)?.list()?), [])
@@ -224,7 +247,7 @@ fn on_archive(task: ReaderTask, runtime: &Runtime) -> Result<Option<ReaderMsg>> 
     }))
 }
 
-fn list_page(backend: &Backend) -> Result<ReaderMsg> {
+fn list_page(backend: &Backend, is_unread: bool) -> Result<ReaderMsg> {
     let sources = backend.reading_list()?;
     let now = backend.clock.now().timestamp();
     let read = sources.iter().flat_map(|source| &source.entries).filter(|entry| entry.is_read);
@@ -233,6 +256,14 @@ fn list_page(backend: &Backend) -> Result<ReaderMsg> {
         let story = Story { content_id: entry.headline.url.clone(), ..unfetched(&entry.headline, now) };
         article_of(RankedStory { story, ..RankedStory::default() })
     };
+    if is_unread {
+        let mut unread: Vec<_> = sources.iter().flat_map(|source| &source.entries).filter(|it| !it.is_read).collect();
+        let mut seen = HashSet::new();
+        unread.retain(|entry| seen.insert(&entry.headline.url));
+        unread.sort_by_key(|entry| std::cmp::Reverse(entry.headline.published));
+        let items = unread.into_iter().map(|unread| entry(unread).into());
+        return Ok(ReaderMsg::List(ReaderPage::new("Unread", PageContent::Unread, items).into(), read));
+    }
     let item = |ListedSource { name, folders, entries, .. }: ListedSource| {
         PageItem::Source(
             SourceItem { name, folder: folders.join(" / "), entries: entries.iter().map(entry).collect() }.into(),

@@ -214,6 +214,56 @@ async fn init_in_the_workshop_hides_the_key_and_ends_on_a_first_paper() {
 }
 
 #[tokio::test]
+async fn a_rule_is_shown_with_its_effect_before_it_is_stored_and_can_be_edited_and_removed() {
+    let fixture = DailyFixture::start(&[]).await;
+    let runtime = fixture.on(0, 7);
+    let rules = || Vec::from_iter(runtime.backend.reader.preferences().unwrap().into_iter().flat_map(|it| it.rules));
+    let mut driver = Driver::at(&runtime);
+    driver.sees("1 of 2").await;
+    assert!(driver.keys("/prefer Mute the word Violin\n").sees("it would leave out").await.contains("“Violin makers"));
+    assert!(rules().is_empty());
+    driver.keys("y").sees("Your rules · 1 of 2").await;
+    driver.keys("\n").sees("And also").await;
+    driver.keys("\n\nOrchard\n\n\n\n").sees("“Orchard frost").await;
+    driver.keys("y").sees("Your rules · 1 of 2").await;
+    driver.keys("L").sees("There are none").await;
+    assert_eq!(rules(), ["mute word:Orchard"]);
+    driver.keys("~\n").sees("And also").await;
+    driver.take(Input::Terminal(TerminalEvent::Key(KeyCode::Up.into())));
+    driver.keys("\n\n\n\n\n\n").sees("Your rules · 1 of 1").await;
+    assert!(rules().is_empty());
+}
+
+#[tokio::test]
+async fn the_unread_list_is_worked_through_by_key_and_a_mark_is_taken_back() {
+    let fixture = DailyFixture::start(&[]).await;
+    let runtime = fixture.on(0, 7);
+    let mut driver = Driver::at(&runtime);
+    driver.sees("1 of 2").await;
+    driver.keys("U").sees("Unread · 1 of 5").await;
+    driver.keys("jxkN").sees("Unread · 3 of 5").await;
+    driver.keys("X").sees("Marked 4 stories read").await;
+    driver.keys("N").sees("Nothing here is unread").await;
+    driver.keys("zS").sees("Nothing is starred").await;
+    driver.keys("~r").sees("Unread · 2 of 4").await;
+}
+
+#[tokio::test]
+async fn a_text_keeps_its_shape_and_a_digit_opens_its_link() {
+    let (_harness, runtime, _) = ferry_home().await;
+    let mut driver = Driver::at(&runtime);
+    let page = copydesk_news::extract::blocks::of_fragment(
+        "<h2>Set-up</h2><ol><li>Read <a href='https://a.example/'>the guide</a><li>Sail</ol><blockquote>Mind the gap\
+         </blockquote><table><tr><th><th>Knots<tr><td>Old ferry<td>9</table><pre>if tide:\n    sail()</pre>",
+    );
+    let story = Story { text: page.text, markup: page.markup, ..ferry() };
+    driver.app.reader.open(ReaderPage::new("Full text", PageContent::Text(story.into()), []));
+    insta::assert_snapshot!("shaped", driver.screen(60, 20));
+    driver.keys("12");
+    assert_eq!(driver.links, ["https://a.example/"]);
+}
+
+#[tokio::test]
 async fn every_page_draws_at_every_small_size_and_untrusted_text_stays_text() {
     let (_harness, runtime, _) = ferry_home().await;
     let mut driver = Driver::at(&runtime);
@@ -231,6 +281,7 @@ async fn every_page_draws_at_every_small_size_and_untrusted_text_stays_text() {
         PageContent::Text(Story { text: text.clone(), ..ferry() }.into()),
         PageContent::Comments(vec![Comment { author: text.clone(), text: text.clone(), ..Comment::default() }]),
         PageContent::Why,
+        PageContent::Unread,
         PageContent::Feeds(vec![feed]),
         PageContent::Chat { from: 9 },
     ];

@@ -27,11 +27,20 @@ pub struct Query {
     pub source: Option<String>,
     pub topic: Option<String>,
     pub since: Option<Timestamp>,
+    pub before: Option<Timestamp>,
+    pub is_unread: bool,
 }
 
 impl Default for Query {
     fn default() -> Self {
-        Self { text: String::new(), limit: 10, source: None, topic: None, since: None }
+        Self { text: String::new(), limit: 10, source: None, topic: None, since: None, before: None, is_unread: false }
+    }
+}
+
+impl Query {
+    pub fn has_filter(&self) -> bool {
+        let is_given = |name: &Option<String>| name.as_ref().is_some_and(|name| !name.trim().is_empty());
+        is_given(&self.source) || is_given(&self.topic) || self.since.or(self.before).is_some() || self.is_unread
     }
 }
 

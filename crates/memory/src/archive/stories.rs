@@ -107,17 +107,20 @@ fn merge(old: Story, new: Story) -> Story {
         order => order.is_gt(),
     };
     // Summaries are written from the description too, so an outdated one goes with its text.
+    let markup = if is_revised || (new.text == old.text && !new.markup.is_empty()) { new.markup } else { old.markup };
     let (text, basis, description) = match is_revised {
         true => (new.text, new.basis, new.description),
         false => (old.text, old.basis, old.description.or(new.description)),
     };
     Story {
         text,
+        markup,
         basis,
         title: if old.title.is_empty() { new.title } else { old.title },
         outlet: if old.outlet.is_empty() { new.outlet } else { old.outlet },
         topics: if new.topics.is_empty() { old.topics } else { new.topics },
         description,
+        is_thread: if is_revised { new.is_thread } else { old.is_thread },
         is_sales_or_index: old.is_sales_or_index || new.is_sales_or_index,
         author: old.author.or(new.author),
         published: old.published.or(new.published),

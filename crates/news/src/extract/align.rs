@@ -36,7 +36,12 @@ pub fn chosen_blocks(extracted: &str, on_page: &[Block]) -> Vec<Block> {
     // The extractor drops code and definitions that it takes for clutter.
     let is_defined = |at: usize| on_page[at..].iter().take(2).any(|it| it.is_definition() && is_finished(&it.text));
 
-    let mut chosen = Vec::new();
+    let is_cell_chosen = |row: &Block| {
+        let cell = letters(row.text.rsplit(" | ").next().unwrap_or_default());
+        cell.len() > 3 && joined_lines.contains(&cell)
+    };
+
+    let mut chosen: Vec<Block> = Vec::new();
     let mut so_far = String::new();
     let mut seen = HashSet::new();
     for (at, (block, key)) in on_page.iter().zip(&keys).enumerate() {
@@ -51,6 +56,8 @@ pub fn chosen_blocks(extracted: &str, on_page: &[Block]) -> Vec<Block> {
         let is_inside = span.is_some_and(|(first, last)| (first..=last).contains(&at));
         let is_kept = match key.len() {
             _ if is_inside && (block.is_code() || (block.is_definition() && is_defined(at))) => true,
+            // A table with a row missing is a wrong one.
+            _ if block.is_row() && !block.is_link && (is_inside || is_cell_chosen(block)) => true,
             _ if is_long_match[at] => seen.insert(key) || is_line,
             1..LONG if !is_line && !is_menu => {
                 let is_new = key.len() >= RUN

@@ -20,7 +20,9 @@ use super::page::ExtractedPage;
 use super::prepare::{letters, prepare, without_menus};
 use super::{blocked, blocks, description};
 use crate::text::boilerplate::{Confidence, is_boilerplate};
-use crate::text::sentences::is_finished;
+use crate::text::prose_filter::is_quotable;
+use crate::text::sentences::{is_finished, split};
+use crate::text::words::{share, terms};
 
 /// A paragraph of no more words than this, with no full stop, is a label.
 const LABEL_WORDS: usize = 4;
@@ -37,13 +39,15 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
     let found = rs_trafilatura::extract_with_options(&prepared, &options)?;
     let Metadata { title, author, outlet, site, description } = Metadata::of(&document, found.metadata.author);
 
-    let mut blocks = chosen_blocks(&found.content_text, &blocks::blocks_of(&document));
+    let on_page = blocks::blocks_of(&document);
+    let mut blocks = chosen_blocks(&found.content_text, &on_page);
     if let Some(at) =
         blocks.iter().take(3).position(|block| letters(&block.text) == letters(&title)).filter(|_| blocks.len() > 1)
     {
         blocks.remove(at);
     }
     blocked::check(&title, &blocks::page(&blocks).text, html, &document)?;
+    restore_opening(&mut blocks, &on_page, &title, &document);
     blocks.retain(|block| !is_boilerplate(&block.text, Confidence::Certain));
     trim_teasers(&mut blocks);
 
@@ -55,12 +59,13 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
     let page = blocks::page(&blocks);
     let description = description::labelled(&blocks)
         .or_else(|| description::list_items(&title, &blocks))
-        .or(opening_post)
+        .or(opening_post.clone())
         .or_else(|| description::vetted(&description?, &title, &site, &page.text));
+    let is_thread = opening_post.is_some() && description == opening_post;
     let is_sales_or_index =
         !matches!(kind, "article" | "documentation" | "forum") && !marks_article(&document, &page.text);
     let published = found.metadata.date.and_then(|date| Timestamp::from_second(date.timestamp()).ok());
-    Ok(ExtractedPage { title, author, outlet, published, description, is_sales_or_index, ..page })
+    Ok(ExtractedPage { title, author, outlet, published, description, is_thread, is_sales_or_index, ..page })
 }
 
 /// Whether the page's JSON-LD describes one news article or blog post. That spares the library a slow guess.
@@ -68,6 +73,29 @@ fn declares_article(document: &Document) -> bool {
     let data = document.select(r#"script[type="application/ld+json"]"#).text();
     ["NewsArticle\"", "BlogPosting\""].iter().any(|kind| data.contains(kind))
         && data.matches("\"headline\"").count() <= 1
+}
+
+/// Puts back the prose that stands between the headline and the chosen text. The library takes one container for the
+/// article, and many a site gives the opening paragraph another.
+fn restore_opening(blocks: &mut Vec<Block>, on_page: &[Block], title: &str, document: &Document) {
+    /// One sentence of fewer is a standfirst, which the editor wrote about the article.
+    const FEWEST_WORDS: usize = 25;
+    const FURTHEST: usize = 6;
+    let Some(start) = blocks.first().and_then(|first| on_page.iter().position(|block| block.text == first.text)) else {
+        return;
+    };
+    let before = &on_page[start.saturating_sub(FURTHEST)..start];
+    let is_headline = |block: &Block| block.is_heading() && letters(&block.text) == letters(title);
+    let Some(headline) = before.iter().rposition(is_headline) else { return };
+    let held = terms(&blocks.iter().take(3).map(|block| block.text.as_str()).collect::<Vec<_>>().join(" "));
+    let is_opening = |block: &&Block| {
+        let is_prose = block.is_paragraph() && !block.is_link && is_finished(&block.text) && is_quotable(&block.text);
+        let is_long = word_count(&block.text) * split(&block.text).len().min(2) >= FEWEST_WORDS;
+        let is_caption =
+            || letters(&document.select(r#"figure, [class*="caption" i]"#).text()).contains(&letters(&block.text));
+        is_prose && is_long && !is_caption() && share(&terms(&block.text), &held) < 0.7
+    };
+    blocks.splice(..0, before[headline..].iter().filter(is_opening).cloned());
 }
 
 /// Drops the links to other stories, and their heading, that trail an article. A page of links keeps them.
@@ -81,8 +109,9 @@ fn trim_teasers(blocks: &mut Vec<Block>) {
 
 /// Drops what a site puts on every post or card, such as "Reply" and "Joined".
 fn drop_repeated_labels(blocks: &mut Vec<Block>) {
-    let is_label =
-        |block: &Block| !block.is_code() && word_count(&block.text) <= LABEL_WORDS && !is_finished(&block.text);
+    let is_label = |block: &Block| {
+        !block.is_code() && !block.is_row() && word_count(&block.text) <= LABEL_WORDS && !is_finished(&block.text)
+    };
     let mut uses = HashMap::<String, usize>::new();
     blocks.iter().filter(|block| is_label(block)).for_each(|block| *uses.entry(block.text.clone()).or_default() += 1);
     blocks.retain(|block| !is_label(block) || uses[&block.text] < 3);

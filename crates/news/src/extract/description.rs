@@ -55,14 +55,25 @@ pub fn list_items(title: &str, blocks: &[Block]) -> Option<String> {
     whole_sentences(items.into_iter().take(promised))
 }
 
-/// The gist of a thread's opening post, which ends where the next poster's name and date begin.
+/// The gist of a thread's opening post, which ends with its container, or where the next poster's name and date begin.
 pub fn opening_post(title: &str, blocks: &[Block]) -> Option<String> {
     let is_prose = |block: &Block| is_finished(&block.text) || word_count(&block.text) >= 2 * MIN_WORDS;
-    let start = blocks.iter().position(|block| is_prose(block) && word_count(&block.text) >= MIN_WORDS)?;
+    let opens = |block: &Block| is_prose(block) && word_count(&block.text) >= MIN_WORDS;
+    // A short notice in a container of its own is the site's.
+    let words_with = |block: &Block| -> usize {
+        blocks.iter().filter(|other| other.container == block.container).map(|other| word_count(&other.text)).sum()
+    };
+    let start = blocks.iter().take(50).position(|block| opens(block) && words_with(block) >= 2 * MIN_WORDS);
+    let start = start.or_else(|| blocks.iter().position(opens))?;
     let is_label = |block: &Block| !is_prose(block) && (block.is_paragraph() || block.is_heading());
     let length = blocks[start..].windows(2).position(|pair| pair.iter().all(is_label)).unwrap_or(blocks.len() - start);
-    let post: Vec<_> = blocks[start..start + length].iter().map(|block| block.text.as_str()).collect();
-    whole_sentences(split(&WeightedArticle::new(title, &post.join("\n\n")).gist(MAX_WORDS)))
+    let post: Vec<_> = blocks[start..start + length]
+        .iter()
+        .filter(|block| block.container == blocks[start].container)
+        .map(|block| block.text.as_str())
+        .collect();
+    let gist = WeightedArticle::new(title, &post.join("\n\n")).gist(MAX_WORDS);
+    whole_sentences(split(&gist)).or_else(|| whole_sentences(split(post.first()?)))
 }
 
 /// A page's meta description or a feed's blurb, if someone wrote it for this page. Many are the text's opening cut

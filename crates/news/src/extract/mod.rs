@@ -8,14 +8,16 @@ pub mod blocks;
 pub(crate) mod description;
 mod metadata;
 mod page;
+mod pdf;
 mod prepare;
 #[cfg(test)]
 mod tests;
+mod walk;
 
 pub use page::ExtractedPage;
 
 use std::cell::Cell;
-use std::panic::{catch_unwind, set_hook, take_hook};
+use std::panic::{UnwindSafe, catch_unwind, set_hook, take_hook};
 use std::path::Path;
 use std::sync::{LazyLock, Once};
 use std::time::Duration;
@@ -34,20 +36,21 @@ pub enum PageBody {
     Html(String),
     Markdown(String),
     Plain(String),
-    /// A PDF, a video or the like, which prints as a headline and a link.
+    /// A video, a scanned PDF or the like, which prints as a headline and a link.
     Media,
 }
 
 impl PageBody {
-    /// Downloads a page, and follows one `<meta>` redirect. A link to a video site is not fetched.
-    pub async fn fetch(http: &HttpClient, url: &str) -> Result<Self> {
+    /// Downloads a page, and says where its redirects ended, one `<meta>` redirect included. A link to a video site is
+    /// not fetched.
+    pub async fn fetch(http: &HttpClient, url: &str) -> Result<(Self, Url)> {
         let address = Url::parse(url).with_context(|| format!("not a URL: {}", redact_url(url)))?;
         if is_video_site(&address) {
-            return Ok(Self::Media);
+            return Ok((Self::Media, address));
         }
         let mut response = match http.get(url).await {
             Ok(response) => response,
-            Err(HttpError::TooLarge(_)) if is_media_file(address.path()) => return Ok(Self::Media),
+            Err(HttpError::TooLarge(_)) if is_media_file(address.path()) => return Ok((Self::Media, address)),
             Err(HttpError::Status(response)) if blocked::is_challenge(&response.text()) => {
                 bail!("{} (HTTP {})", blocked::Barrier::BotCheck, response.status.as_u16())
             }
@@ -56,18 +59,30 @@ impl PageBody {
         if let Some(target) = meta_redirect(&response) {
             response = http.get(target.as_str()).await?;
         }
-        Self::of_response(&response)
+        let url = response.url.clone();
+        match response.body.starts_with(pdf::MAGIC) {
+            true => Ok((on_a_core(move || Ok(Self::of_pdf(response.body))).await.unwrap_or(Self::Media), url)),
+            false => Ok((Self::of_response(&response)?, url)),
+        }
     }
 
-    /// Loads a local HTML, Markdown or text file.
+    fn of_pdf(bytes: Vec<u8>) -> Self {
+        pdf::text(bytes).map_or(Self::Media, Self::Plain)
+    }
+
+    /// Loads a local HTML, Markdown, PDF or text file.
     pub fn of_file(path: &Path) -> Result<Self> {
         let size = path.metadata().with_context(|| format!("can't read {}", path.display()))?.len();
-        if is_media_file(&path.to_string_lossy()) {
+        let is_pdf = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"));
+        if is_media_file(&path.to_string_lossy()) && (!is_pdf || html_limits::check_size(size.try_into()?).is_err()) {
             return Ok(Self::Media);
         }
         html_limits::check_size(usize::try_from(size)?)?;
         // Only HTML can declare its charset. Other text must be UTF-8 or UTF-16, like every file that people edit.
         let bytes = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+        if is_pdf {
+            return catching_panics(|| Ok(Self::of_pdf(bytes)));
+        }
         Ok(match Self::of_named_text(path, decode(&bytes, None)) {
             html @ Self::Html(_) => html,
             _ => Self::of_named_text(path, files::read_text(path)?.unwrap_or_default()),
@@ -89,7 +104,6 @@ impl PageBody {
         let kind = response.header("content-type").unwrap_or_default().split(';').next().unwrap_or_default();
         let kind = kind.trim().to_lowercase();
         Ok(match kind.split_once('/').unwrap_or_default() {
-            _ if response.body.starts_with(b"%PDF-") => Self::Media,
             ("video" | "audio" | "image", _) | ("application", "pdf") => Self::Media,
             ("text", "html") | ("application", "xhtml+xml") => Self::Html(response.text()),
             ("text", "markdown") => Self::Markdown(response.text()),
@@ -99,21 +113,16 @@ impl PageBody {
         })
     }
 
-    /// Extracts the article on a blocking thread. One page per core at a time, which bounds memory use.
+    /// Extracts the article.
     pub async fn read(self) -> Result<ExtractedPage> {
-        static CORES: LazyLock<Semaphore> =
-            LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from)));
-        let _core = CORES.acquire().await?;
-        let work = tokio::task::spawn_blocking(move || catching_panics(|| self.extract()));
-        let timed_out = |_| anyhow!("the page is too complex to read in {} s", EXTRACTION_DEADLINE.as_secs());
-        tokio::time::timeout(EXTRACTION_DEADLINE, work).await.map_err(timed_out)??
+        on_a_core(move || self.extract()).await
     }
 
     fn extract(&self) -> Result<ExtractedPage> {
         let page = match self {
             Self::Html(html) => article::article(html)?,
             Self::Markdown(markdown) => blocks::of_markdown(html_limits::check_text(markdown)?)?,
-            Self::Plain(text) => blocks::of_plain(html_limits::check_text(text)?),
+            Self::Plain(text) => description::with_own("", blocks::of_plain(html_limits::check_text(text)?)),
             Self::Media => return Ok(ExtractedPage { basis: TextAvailability::LinkOnly, ..ExtractedPage::default() }),
         };
         if page.text.is_empty() {
@@ -121,6 +130,16 @@ impl PageBody {
         }
         Ok(page)
     }
+}
+
+/// Runs `work` on a blocking thread. One page per core at a time, which bounds memory use.
+async fn on_a_core<T: Send + 'static>(work: impl FnOnce() -> Result<T> + UnwindSafe + Send + 'static) -> Result<T> {
+    static CORES: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from)));
+    let _core = CORES.acquire().await?;
+    let work = tokio::task::spawn_blocking(move || catching_panics(work));
+    let timed_out = |_| anyhow!("the page is too complex to read in {} s", EXTRACTION_DEADLINE.as_secs());
+    tokio::time::timeout(EXTRACTION_DEADLINE, work).await.map_err(timed_out)??
 }
 
 fn meta_redirect(response: &HttpResponse) -> Option<Url> {
@@ -135,13 +154,13 @@ fn is_media_file(path: &str) -> bool {
     [".pdf", ".mp4", ".webm", ".mov", ".mp3", ".png", ".jpg", ".gif"].iter().any(|end| path.ends_with(end))
 }
 
-fn is_video_site(url: &Url) -> bool {
+pub(crate) fn is_video_site(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_start_matches("www.").trim_start_matches("m.");
     matches!(host, "youtube.com" | "youtu.be" | "vimeo.com" | "twitch.tv" | "tiktok.com")
 }
 
 /// Runs the extractor so that a panic on one odd page costs that page, and prints nothing over the screen.
-fn catching_panics(work: impl FnOnce() -> Result<ExtractedPage> + std::panic::UnwindSafe) -> Result<ExtractedPage> {
+fn catching_panics<T>(work: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
     thread_local!(static EXTRACTING: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

@@ -25,7 +25,7 @@ async fn served(response: ResponseTemplate) -> Result<ExtractedPage> {
     Mock::given(path("/")).respond_with(response).mount(&server).await;
     let http = HttpClient::new(HttpSettings::default());
     http.trust(&server.uri().parse().unwrap());
-    PageBody::fetch(&http, &server.uri()).await?.read().await
+    PageBody::fetch(&http, &server.uri()).await?.0.read().await
 }
 
 #[test]
@@ -156,8 +156,34 @@ fn a_markdown_file_reads_the_same_as_windows_saves_it() {
 }
 
 #[test]
+fn lists_tables_and_code_keep_their_shape_and_links_their_place() {
+    let mut page = blocks::of_fragment(
+        "<ol start=3><li>See <a href='/plan'>the  plan </a>first<ul><li><a href='javascript:go()'>Piles</a></ul><li>Dig</ol>\
+         <table><tr><th><th>Cost<tr><td><p>Steel</p><td><a href='/plan'>9</a></table><pre>a\n\n  b</pre>\
+         <a href='https://b.example/'><p>More</p></a>",
+    );
+    page.markup.resolve_links("https://a.example/pier/");
+    let expected = "3. See the plan[1] first\n   - Piles\n4. Dig\n\n| | Cost\n| Steel | 9[1]\n\n    a\n    \n      b\n\n\
+        More[2]\n\n[1]: https://a.example/plan\n[2]: https://b.example/";
+    assert_eq!(blocks::with_numbered_links(&page), expected);
+    assert_eq!(page.markup.show(&page.text, &mut Vec::new()).last().unwrap().paragraph, 8);
+}
+
+#[test]
+fn an_opening_paragraph_in_a_container_of_its_own_is_kept() {
+    let rest: String = (1..6).map(|day| format!("<p>On day {day}: {MIDDLE}</p>")).collect();
+    let page = format!(
+        "<div class=top><h1>Pier reopens</h1><div class=intro><p>{OPENING}</div></div><div class=post-content>{rest}</div>"
+    );
+    assert!(html(&page).unwrap().text.starts_with(OPENING));
+}
+
+#[test]
 fn a_panic_in_the_extractor_is_an_error() {
-    assert_eq!(catching_panics(|| panic!("odd page")).unwrap_err().to_string(), "the extractor failed on this page");
+    assert_eq!(
+        catching_panics::<()>(|| panic!("odd page")).unwrap_err().to_string(),
+        "the extractor failed on this page"
+    );
 }
 
 proptest! {
@@ -165,7 +191,7 @@ proptest! {
 
     #[test]
     fn any_tag_soup_gives_printable_paragraphs(soup in r"(</?(p|li|pre|td|b|br|h1)>|&#27;|&lt;|[a-c \n\x1b<é]){0,40}") {
-        let text = blocks::of_fragment(&soup);
+        let text = blocks::of_fragment(&soup).text;
         prop_assert_eq!(&text, &printable(&text));
     }
 }

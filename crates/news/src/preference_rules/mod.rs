@@ -1,26 +1,37 @@
-//! The reader's habits as rules: for the built-in reviewer, for planning a brief, and for choosing a daily paper.
-//! A habit that the rules can't parse is reported as unchecked, never passed in silence and never guessed at.
+//! The reader's habits as typed rules: for the built-in reviewer, for planning a brief, and for choosing a daily paper.
+//! Everyday words only propose a rule. What is not understood is refused, and never stored as something else.
 
+mod bounds;
 mod explain;
-mod in_force;
+mod filter;
+pub mod form;
+mod habit;
+mod proposal;
 mod reviewed_story;
 mod rule;
+pub mod syntax;
 #[cfg(test)]
 mod tests;
-mod topics;
 mod when;
 mod wishes;
 
-pub use explain::explain;
+pub use explain::preview;
+pub use filter::Matcher;
+pub use habit::{describe, read, rules_of, settled};
+pub use proposal::withdrawn;
 pub use reviewed_story::ReviewedStory;
-pub use wishes::Wishes;
+pub use rule::Rule;
+pub use wishes::{Arranged, Wishes};
 
 use copydesk_memory::Embedder;
 use copydesk_paper::{Fix, Preference, SummaryDepth, TimeOfDay};
 use copydesk_platform::text::{count, label};
 
-use in_force::in_force;
-use rule::{Bounds, Rule};
+use crate::ranking::Judge;
+use bounds::Bounds;
+use filter::{Certainty, Condition, Filter, PostKind};
+use habit::in_force;
+use rule::Effect;
 
 /// The result of checking a draft. It is approved if nothing is broken.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,22 +57,6 @@ pub struct BriefDefaults {
     pub treatment: Option<SummaryDepth>,
 }
 
-/// A habit in the reader's words, with its time and depth where it names just one.
-pub fn read(text: &str) -> Preference {
-    let rules = rule::parse(text);
-    let time = only(rules.iter().map(|(when, _)| when.time()));
-    let depth = only(rules.iter().filter_map(|(_, rule)| match rule {
-        Rule::Depth(allowed) => Some(allowed.first().copied()),
-        _ => None,
-    }));
-    Preference { content: text.trim().to_owned(), time, depth, ..Preference::default() }
-}
-
-fn only<T: PartialEq>(mut values: impl Iterator<Item = Option<T>>) -> Option<T> {
-    let first = values.next()?;
-    values.all(|other| other == first).then_some(first)?
-}
-
 /// Checks a draft against the habits that apply `now`.
 pub fn review(
     items: &[ReviewedStory],
@@ -72,7 +67,8 @@ pub fn review(
 ) -> Review {
     let mut review = Review::default();
     for (habit, rule) in in_force(habits, now) {
-        if rule == Rule::Unknown && !review.unchecked.contains(&habit.content) {
+        let is_hidden = rule.quota().is_some_and(|(filter, _)| !shows_in_a_draft(filter));
+        if (is_hidden || matches!(rule, Effect::Note(_))) && !review.unchecked.contains(&habit.content) {
             review.unchecked.push(habit.content.clone());
         }
         let Some((why, fixes)) = check(&rule, items, minutes, embedder) else { continue };
@@ -93,17 +89,18 @@ pub fn plan(habits: &[Preference], now: &[TimeOfDay]) -> BriefDefaults {
     /// The length of a paper that no habit speaks of.
     const USUAL: usize = 8;
     let rules: Vec<_> = in_force(habits, now).into_iter().map(|(_, rule)| rule).collect();
-    let suits = |one: &SummaryDepth| rules.iter().all(|rule| !matches!(rule, Rule::Depth(fine) if !fine.contains(one)));
+    let suits =
+        |one: &SummaryDepth| rules.iter().all(|rule| !matches!(rule, Effect::Summaries(fine) if !fine.contains(one)));
     let treatment = rules.iter().find_map(|rule| match rule {
-        Rule::Depth(allowed) => allowed.iter().copied().find(suits),
+        Effect::Summaries(allowed) => allowed.iter().copied().find(suits),
         _ => None,
     });
     // A story prints its headline, quote and key points as well as its summary.
     let stories_in = |minutes: usize| (minutes * 200 / (treatment.unwrap_or_default().words() + 80)).max(1);
     let lengths: Vec<_> = (rules.iter())
         .filter_map(|rule| match rule {
-            Rule::Stories(bounds) => Some(*bounds),
-            Rule::Minutes(bounds) => Some(Bounds { min: stories_in(bounds.min), max: bounds.max.map(stories_in) }),
+            Effect::Stories(bounds) => Some(*bounds),
+            Effect::Minutes(bounds) => Some(Bounds { min: stories_in(bounds.min), max: bounds.max.map(stories_in) }),
             _ => None,
         })
         .collect();
@@ -113,15 +110,15 @@ pub fn plan(habits: &[Preference], now: &[TimeOfDay]) -> BriefDefaults {
 }
 
 /// Why the draft breaks a rule, and what would fix it.
-fn check(rule: &Rule, items: &[ReviewedStory], minutes: usize, embedder: &Embedder) -> Option<(String, Vec<Fix>)> {
+fn check(rule: &Effect, items: &[ReviewedStory], minutes: usize, embedder: &Embedder) -> Option<(String, Vec<Fix>)> {
     let stories = |number| count(number, "story", "stories");
     match rule {
-        Rule::Stories(bounds) => {
+        Effect::Stories(bounds) => {
             let limit = bounds.missed_by(items.len())?;
             let fix = if limit < items.len() { Fix::CutTo(limit) } else { Fix::GrowTo(limit) };
             Some((format!("the draft has {}", stories(items.len())), vec![fix]))
         }
-        Rule::Minutes(bounds) => {
+        Effect::Minutes(bounds) => {
             let limit = bounds.missed_by(minutes)?;
             let fix = match items.len() * limit {
                 scaled if limit < minutes => Fix::CutTo((scaled / minutes).max(1)),
@@ -129,22 +126,23 @@ fn check(rule: &Rule, items: &[ReviewedStory], minutes: usize, embedder: &Embedd
             };
             Some((format!("the draft takes {} to read", count(minutes, "minute", "minutes")), vec![fix]))
         }
-        Rule::Depth(allowed) => {
+        Effect::Summaries(allowed) => {
             let wrong: Vec<_> = items.iter().filter(|item| !allowed.contains(&item.treatment)).collect();
             let why = format!("the draft has {} written as {}", stories(wrong.len()), label(wrong.first()?.treatment));
             Some((why, vec![Fix::Treat(*allowed.first()?)]))
         }
-        Rule::Topic(choices, bounds) => {
-            let about: Vec<_> = items
-                .iter()
-                .filter(|item| {
-                    choices
-                        .iter()
-                        .any(|one| topics::is_about(&topics::as_story(item), one, embedder, &Default::default()))
-                })
-                .collect();
+        // A draft can't show what it lacks of these. In daily use, `Wishes` sees to them.
+        Effect::MustRead(_) | Effect::Follow(_) | Effect::Note(_) => None,
+        Effect::AtMost(..) | Effect::AtLeast(..) => {
+            let (filter, bounds) = rule.quota().filter(|(filter, _)| shows_in_a_draft(filter))?;
+            let certainty = if bounds.min > 0 { Certainty::Likely } else { Certainty::Sure };
+            let matcher = Matcher { embedder, judge: &Judge::default(), now: jiff::Timestamp::UNIX_EPOCH };
+            let about: Vec<_> = items.iter().filter(|item| matcher.matches(filter, &item.story(), certainty)).collect();
             let limit = bounds.missed_by(about.len())?;
-            let topic = choices.join(" or ");
+            let topic = match &filter.0[..] {
+                [(Condition::Topic(name) | Condition::Word(name) | Condition::Source(name), _)] => name.clone(),
+                _ => filter.to_string(),
+            };
             let Some(extra) = about.get(limit..) else {
                 return Some((format!("the draft has {} on {topic}", stories(about.len())), vec![Fix::Add(topic)]));
             };
@@ -153,7 +151,12 @@ fn check(rule: &Rule, items: &[ReviewedStory], minutes: usize, embedder: &Embedd
             let fixes = extra.iter().map(|item| Fix::Remove(item.content_id.clone())).collect();
             Some((format!("{} {verb} as {topic}", titles.join(" and ")), fixes))
         }
-        // A draft can't show what it lacks of these. In daily use, `Wishes` sees to them.
-        Rule::MustRead(_) | Rule::Follow(_) | Rule::Unknown => None,
     }
+}
+
+/// A reviewer sees a story's headline, outlet and summary, but not its link, points or date.
+fn shows_in_a_draft(filter: &Filter) -> bool {
+    use {Condition::*, PostKind::*};
+    let shows = |it: &Condition| !matches!(it, Points(_) | Age(_) | Kind(Video | Pdf));
+    filter.0.iter().all(|(condition, must_hold)| *must_hold && shows(condition))
 }

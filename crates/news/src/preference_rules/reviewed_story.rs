@@ -1,6 +1,6 @@
 //! As much of an article as habits are checked against.
 
-use copydesk_paper::{Article, SummaryDepth};
+use copydesk_paper::{Article, Story, SummaryDepth};
 use copydesk_platform::text::{first_words, word_count};
 
 /// Enough of a summary to tell its topic.
@@ -22,6 +22,17 @@ pub struct ReviewedStory {
 }
 
 impl ReviewedStory {
+    pub(super) fn story(&self) -> Story {
+        Story {
+            title: self.title.clone(),
+            outlet: self.source.clone(),
+            url: format!("http://{}", self.source),
+            text: format!("{} {}", self.summary, self.tags.join(", ")),
+            source: copydesk_platform::Source::Feeds,
+            ..Story::default()
+        }
+    }
+
     pub fn of(article: &Article) -> Self {
         Self {
             content_id: article.content_id.clone(),

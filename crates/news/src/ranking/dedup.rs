@@ -1,6 +1,6 @@
 //! Deduplication: finds the stories that report one event, today or in an earlier paper.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use copydesk_memory::stems;
@@ -8,6 +8,7 @@ use copydesk_paper::Story;
 use copydesk_platform::text::first_words;
 use jiff::SignedDuration;
 
+use super::facts::Facts;
 use super::judge::{Judge, Question};
 use super::similarity::Similarity;
 use super::thresholds::{HEADLINE_TAKEN_UP, SAME_EVENT, SAME_THREAD, SURELY_SAME};
@@ -29,6 +30,8 @@ pub fn group(members: &[usize], stories: &[Story], similarity: &Similarity) -> V
         let others = members[place + 1..].iter().filter(|&&b| may_be_one_event(&stories[a], &stories[b]));
         pairs.extend(others.map(|&b| (between(a, b), a, b)).filter(|pair| pair.0 >= SAME_EVENT));
     }
+    let facts: HashMap<usize, Facts> = members.iter().map(|&member| (member, Facts::of(&stories[member]))).collect();
+    pairs.retain(|(_, a, b)| facts[a].agree_with(&facts[b], similarity.between(*a, *b)));
     pairs.sort_by(|x, y| y.0.total_cmp(&x.0));
 
     let mut group_of: Vec<usize> = (0..stories.len()).collect();
@@ -87,9 +90,9 @@ fn may_be_one_event(a: &Story, b: &Story) -> bool {
     !(apart || is_post(a) || is_post(b))
 }
 
-/// A question or a job advertisement reports no event, whatever it mentions.
+/// A question, a job advertisement or a sales page reports no event, whatever it mentions.
 fn is_post(story: &Story) -> bool {
-    story.discussion.as_ref() == Some(&story.url)
+    story.discussion.as_ref() == Some(&story.url) || story.is_sales_or_index || story.is_thread
 }
 
 /// How a story relates to those that the reader has already been sent.
@@ -112,8 +115,12 @@ pub fn prior_coverage(
 ) -> PriorCoverage {
     let story = &stories[index];
     let alike = printed.filter(|&earlier| !is_post(story) && !is_post(&stories[earlier]));
-    let alike: Vec<_> =
-        alike.map(|at| (at, similarity.between(index, at))).filter(|pair| pair.1 >= SAME_EVENT).collect();
+    let agrees = |&(at, similarity): &(usize, f32)| Facts::of(story).agree_with(&Facts::of(&stories[at]), similarity);
+    let alike: Vec<_> = alike
+        .map(|at| (at, similarity.between(index, at)))
+        .filter(|pair| pair.1 >= SAME_EVENT)
+        .filter(agrees)
+        .collect();
     let is_retold = |&(at, similarity): &(usize, f32)| {
         retells(story, &stories[at]) && !is_denied(similarity, Question::SameEvent(&stories[at], story), judge)
     };

@@ -3,6 +3,7 @@
 
 mod dedup;
 mod diversity;
+mod facts;
 mod judge;
 mod neighbours;
 mod ramp;
@@ -66,7 +67,18 @@ pub fn pick(
             merged.reasons.push(reason);
         }
         let story = stories[reports[0]].clone();
-        (RankedStory { story, score: 0.0, reason: merged.reason(), also, follows, reaction: merged.reaction }, merged)
+        (
+            RankedStory {
+                story,
+                score: 0.0,
+                reason: merged.reason(),
+                also,
+                follows,
+                reaction: merged.reaction,
+                left_out_by: None,
+            },
+            merged,
+        )
     };
     let groups = dedup::group(&fresh, &stories, &similarity).into_iter();
     let groups = groups.flat_map(|group| dedup::confirmed(group, &stories, &similarity, judge));

@@ -159,9 +159,11 @@ impl Scorer {
         }));
         let (held, lack) = match story.basis {
             TextAvailability::Full if story.is_sales_or_index && !story.title.starts_with("Show HN") => {
-                (0.25, Some("lower because it is a sales page or an index"))
+                (0.1, Some("lower because it is a sales page or an index"))
             }
-            TextAvailability::Full if is_list_of_links(&story.text) => (0.6, Some("lower because it has little prose")),
+            TextAvailability::Full if is_list_of_links(&story.text) => {
+                (0.25, Some("lower because it has little prose"))
+            }
             TextAvailability::Full => (1.0, None),
             TextAvailability::Blurb => (0.75, Some("lower because only its description could be read")),
             TextAvailability::LinkOnly => (0.25, Some("lower because it is only a link")),
@@ -171,7 +173,7 @@ impl Scorer {
         let is_new = |subject: &&str| !topics.iter().any(|topic| topic.eq_ignore_ascii_case(subject));
         topics.extend(features.subject().filter(is_new).map(String::from));
         let answers =
-            |query: &Topic| query.matches(features) && query.similarity(features) >= SHARE_OF_BEST * best_answer;
+            |query: &Topic| query.is_answered_by(features) && query.similarity(features) >= SHARE_OF_BEST * best_answer;
         Score {
             score: score * held,
             reasons,

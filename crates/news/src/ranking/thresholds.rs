@@ -13,6 +13,9 @@ pub const ABOUT: f32 = 0.3;
 pub const UNSURE: std::ops::Range<f32> = 0.22..0.45;
 /// Enough when the story uses the topic's words. Below it, they were used in another sense or in passing.
 pub const ABOUT_WITH_WORDS: f32 = 0.15;
+/// Enough to be sure, as a mute must be, when the story repeats the topic's words, or has them in its headline.
+pub const SURE_WITH_WORDS: f32 = 0.25;
+pub const ABOUT_IN_HEADLINE: f32 = 0.1;
 /// Enough for the topic and the story's nearest general subject together, when the topic names that subject. A broad
 /// word, such as "sport", is never close by itself.
 pub const ABOUT_WITH_SUBJECT: f32 = 0.32;
@@ -50,3 +53,10 @@ pub const SAME_THREAD: f32 = 0.52;
 pub const HEADLINE_TAKEN_UP: f32 = 0.5;
 /// Below this, a language model is asked to confirm, if there is one.
 pub const SURELY_SAME: f32 = 0.7;
+/// Uses of "I", "we" or "you" that make an opening an essay's. One report in events has as many, and so did a post in every
+/// group that was wrongly merged.
+pub const ESSAY_PRONOUNS: usize = 4;
+/// Above every pair of posts that was wrongly merged.
+pub const SAME_EVENT_IN_AN_ESSAY: f32 = 0.58;
+/// Enough by itself, as for a reprint.
+pub const SAME_TEXT: f32 = 0.85;

@@ -3,11 +3,14 @@
 
 use copydesk_memory::{Embedder, Vector, cosine, stems};
 use copydesk_paper::Story;
-use copydesk_platform::text::first_words;
+use copydesk_platform::text::{first_words, is_cjk};
 
 use super::judge::{Judge, Question};
 use super::subjects::{Subjects, Words, differences, directions, words};
-use super::thresholds::{ABOUT, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, ON_SUBJECT, UNSURE};
+use super::thresholds::{
+    ABOUT, ABOUT_IN_HEADLINE, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, ON_SUBJECT, SURE_WITH_WORDS, UNSURE,
+};
+use crate::text::words::has_as_written;
 
 const WORDS_READ: usize = 400;
 
@@ -82,10 +85,56 @@ impl Topic {
         is_borderline.then(|| judge.answer(Question::IsAbout(story, &self.name))).flatten().unwrap_or(matches)
     }
 
-    pub fn matches(&self, story: &StoryFeatures) -> bool {
+    /// Whether the story is on it beyond fair doubt, or the judge says so. Embeddings place Java beside Kotlin and Redis,
+    /// so a topic with a capital is taken for a name, which the story must use.
+    pub fn is_surely_topic_of(&self, story: &Story, features: &StoryFeatures, judge: &Judge) -> bool {
+        let (near, has_model) = (self.similarity(features), features.vector.is_some());
+        let is_its_subject = self.is_subject_of(features) && (!has_model || self.matches(features));
+        let is_name = self.name.contains(char::is_uppercase);
+        let is_sure = match self.is_used_by(features) {
+            true if has_model => near > SURE_WITH_WORDS,
+            true => self.words.len() > 1 && !self.name.contains(is_cjk),
+            false => near >= UNSURE.end && !is_name,
+        };
+        let is_borderline = self.matches(features) || near > UNSURE.start;
+        self.is_in_headline(story, features)
+            || is_its_subject
+            || is_sure
+            || (is_borderline && judge.answer(Question::IsAbout(story, &self.name)) == Some(true))
+    }
+
+    /// Whether the headline has its name as written, or else has all its words and is not plainly on something else.
+    pub fn is_in_headline(&self, story: &Story, features: &StoryFeatures) -> bool {
+        let has_words = !self.words.is_empty() && self.words.is_subset(&words(&story.title));
+        let is_as_written = has_as_written(&story.title, &self.name);
+        match features.vector {
+            _ if is_as_written && self.name.contains(|c: char| !c.is_lowercase()) => true,
+            Some(_) => (has_words || is_as_written) && self.similarity(features) > ABOUT_IN_HEADLINE,
+            None => is_as_written || (has_words && self.words.len() > 1 && !self.name.contains(is_cjk)),
+        }
+    }
+
+    /// As `matches`, for a search. A story on the rail strike is near "ferry strike", so a query of several words must
+    /// be nearer still, or have most of them used.
+    pub(super) fn is_answered_by(&self, story: &StoryFeatures) -> bool {
+        let used = self.words.iter().filter(|word| story.words.contains(*word) || story.lead.contains(*word)).count();
+        let is_close = self.subjects.contains(&story.nearest.0) || self.similarity(story) >= UNSURE.end;
+        self.matches(story) && (self.words.len() < 2 || used * 2 > self.words.len() || is_close)
+    }
+
+    /// The topic is a general subject, and no mere part of one, as "clean energy" is.
+    fn is_subject_of(&self, story: &StoryFeatures) -> bool {
+        story.subject().is_some_and(|subject| self.subjects.contains(&subject) && self.words.len() == 1)
+    }
+
+    fn is_used_by(&self, story: &StoryFeatures) -> bool {
         // Several words are not all in an opening by chance.
         let is_used = |word: &String| story.words.contains(word) || (self.words.len() > 1 && story.lead.contains(word));
-        let uses_words = !self.words.is_empty() && self.words.iter().all(is_used);
+        !self.words.is_empty() && self.words.iter().all(is_used)
+    }
+
+    pub fn matches(&self, story: &StoryFeatures) -> bool {
+        let uses_words = self.is_used_by(story);
         let (subject, to_subject) = story.nearest;
         let names_subject = self.subjects.contains(&subject);
         match self.about.as_ref().zip(story.vector.as_ref()).map(|(topic, story)| cosine(topic, story)) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use copydesk_paper::{FetchFailure, Headline};
+use copydesk_paper::{FetchFailure, Headline, Markup};
 use copydesk_platform::text::{label, one_line};
 use copydesk_platform::{Config, HttpClient, HttpError, HttpResponse, Source, without_credentials};
 use futures::future::{BoxFuture, join_all};
@@ -17,7 +17,7 @@ use tokio::task::JoinHandle;
 use url::Url;
 
 use super::listing::Listing;
-use crate::extract::blocks;
+use crate::extract::{ExtractedPage, blocks};
 
 const DISCUSSION: &str = "https://news.ycombinator.com/item?id=";
 /// Items asked for at once when only a few are still wanted, so that a run of dead ones is not a round trip each.
@@ -40,11 +40,13 @@ pub enum HnList {
     Job,
 }
 
-/// A comment as plain text, with its best replies.
+/// A comment with its best replies. One that was deleted has no text, and is kept only for its replies.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comment {
     pub author: String,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Markup::is_empty")]
+    pub markup: Markup,
     pub replies: Vec<Comment>,
     /// How many more replies it has.
     pub more_replies: usize,
@@ -167,20 +169,22 @@ impl HackerNews {
     pub async fn comments(&self, discussion: &str, count: usize) -> Result<Vec<Comment>> {
         let id = item_id(discussion).context("only Hacker News stories have comments here")?;
         let kids = self.item(id).await?.and_then(|story| story.kids).unwrap_or_default();
-        let asked = kids.iter().take(count.saturating_add(MIN_BATCH)).map(|id| self.item(*id));
+        let asked = kids.iter().take(count.saturating_add(MIN_BATCH)).map(|id| self.any_item(*id));
         let (read, failed): (Vec<_>, Vec<_>) = join_all(asked).await.into_iter().partition(Result::is_ok);
         if let (true, Some(Err(error))) = (read.is_empty(), failed.into_iter().next()) {
             return Err(error);
         }
         let comments = read.into_iter().flatten().flatten().filter_map(Item::comment).take(count);
-        Ok(join_all(comments.map(|(comment, kids)| self.with_replies(comment, kids, &REPLIES))).await)
+        let mut comments = join_all(comments.map(|(comment, kids)| self.with_replies(comment, kids, &REPLIES))).await;
+        comments.retain(|comment| !comment.text.is_empty() || !comment.replies.is_empty());
+        Ok(comments)
     }
 
     /// A reply that can't be fetched is counted among those not shown.
     fn with_replies<'a>(&'a self, comment: Comment, kids: Vec<u64>, widths: &'a [usize]) -> BoxFuture<'a, Comment> {
         Box::pin(async move {
             let (width, deeper) = widths.split_first().unwrap_or((&0, &[]));
-            let items = join_all(kids.iter().take(*width).map(|id| self.item(*id)).collect::<Vec<_>>()).await;
+            let items = join_all(kids.iter().take(*width).map(|id| self.any_item(*id)).collect::<Vec<_>>()).await;
             let replies: Vec<_> = items.into_iter().flatten().flatten().filter_map(Item::comment).collect();
             let replies =
                 join_all(replies.into_iter().map(|(reply, kids)| self.with_replies(reply, kids, deeper))).await;
@@ -189,8 +193,11 @@ impl HackerNews {
     }
 
     async fn item(&self, id: u64) -> Result<Option<Item>> {
-        let item: Option<Item> = self.get(&self.item_url(id)).await?.json()?;
-        Ok(item.filter(|item| item.dead != Some(true) && item.deleted != Some(true)))
+        Ok(self.any_item(id).await?.filter(Item::is_live))
+    }
+
+    async fn any_item(&self, id: u64) -> Result<Option<Item>> {
+        self.get(&self.item_url(id)).await?.json()
     }
 
     async fn get(&self, url: &str) -> Result<HttpResponse> {
@@ -235,6 +242,10 @@ struct Item {
 }
 
 impl Item {
+    fn is_live(&self) -> bool {
+        self.dead != Some(true) && self.deleted != Some(true)
+    }
+
     fn headline(self, id: u64) -> Option<Headline> {
         let discussion = format!("{DISCUSSION}{id}");
         // A title holds entities but no tags, so a bare `<`, as in `Vec<T>`, is text.
@@ -253,19 +264,35 @@ impl Item {
             Some(url) => Headline { url: without_credentials(&url), blurb: plain_text(self.text), ..headline },
             None => {
                 let outlet = Some("Hacker News".into());
-                Headline { url: discussion, text: plain_text(self.text), author: self.by, outlet, ..headline }
+                let (text, markup) = marked_up(self.text).map(|post| (post.text, post.markup)).unzip();
+                let markup = markup.unwrap_or_default();
+                Headline { url: discussion, text, markup, author: self.by, outlet, ..headline }
             }
         })
     }
 
     /// The comment, and the IDs of its replies.
     fn comment(self) -> Option<(Comment, Vec<u64>)> {
-        let text =
-            plain_text(self.text).filter(|text| !["[dead]", "[flagged]", "[delayed]"].contains(&text.as_str()))?;
-        Some((Comment { author: one_line(&self.by?), text, ..Comment::default() }, self.kids.unwrap_or_default()))
+        let is_live = self.is_live();
+        let is_shown = |body: &ExtractedPage| is_live && !["[dead]", "[flagged]", "[delayed]"].contains(&&*body.text);
+        let kids = self.kids.unwrap_or_default();
+        let comment = match marked_up(self.text).filter(is_shown).zip(self.by) {
+            Some((body, by)) => {
+                Comment { author: one_line(&by), text: body.text, markup: body.markup, ..Comment::default() }
+            }
+            None if kids.is_empty() => return None,
+            None => Comment { author: "[deleted]".into(), ..Comment::default() },
+        };
+        Some((comment, kids))
     }
 }
 
+fn marked_up(html: Option<String>) -> Option<ExtractedPage> {
+    let mut body = Some(blocks::of_fragment(&html?)).filter(|body| !body.text.is_empty())?;
+    body.markup.resolve_links(DISCUSSION);
+    Some(body)
+}
+
 fn plain_text(html: Option<String>) -> Option<String> {
-    Some(blocks::of_fragment(&html?)).filter(|text| !text.is_empty())
+    marked_up(html).map(|body| body.text)
 }

@@ -20,11 +20,15 @@ const PARAGRAPH_WORDS: usize = 55;
 const ENOUGH_WORDS: usize = 30;
 
 /// A summary, a pull quote and key points, all in the author's own words. `text` may open with their description.
-/// A page with no prose, such as a list of links, gets no summary.
+/// A page with no prose, such as a list of links, gets no summary, and nor does one whose extract misses its point.
 pub fn summarise(title: &str, text: &str, depth: SummaryDepth, embedder: &Embedder) -> Summary {
     let article = WeightedArticle::new(title, text);
     let description = article.description.as_deref().unwrap_or_default();
     let described = word_count(description);
+    if article.is_thread {
+        // Another poster's sentence after it would read as the first one's.
+        return Summary { summary: description.into(), ..Summary::default() };
+    }
     let is_enough = depth == SummaryDepth::Brief && described >= ENOUGH_WORDS;
     let least = if is_enough { 0 } else { (depth.words() * 9 / 10).saturating_sub(described) };
     let most = if is_enough { 0 } else { (depth.words() + 18).saturating_sub(described) };
@@ -37,11 +41,25 @@ pub fn summarise(title: &str, text: &str, depth: SummaryDepth, embedder: &Embedd
         return Summary { summary, ..Summary::default() };
     }
     let extract = paragraphs(chosen.iter().map(|index| &article.body[*index]).collect());
+    if described == 0 && misses_headline(title, &extract, &article, embedder) {
+        return Summary::default();
+    }
     let summary = format!("{description} {extract}").trim().to_owned();
     let quote = article.quotes().into_iter().find(|(_, quote)| !summary.contains(quote));
     let wanted = if depth == SummaryDepth::Brief { 2 } else { 3 };
     let key_points = key_points(&article, &chosen, &summary, wanted, embedder);
     Summary { pull_quote: quote.map(|(_, quote)| quote.to_owned()), summary, key_points }
+}
+
+/// An extract with no word of the headline, and far from it in meaning, says less than the headline does alone.
+fn misses_headline(title: &str, extract: &str, article: &WeightedArticle, embedder: &Embedder) -> bool {
+    let headline = terms(title);
+    // A headline whose words the article never uses, such as a course's code, says nothing of what is missed.
+    let used: Terms = article.body.iter().flat_map(|sentence| &sentence.terms).cloned().collect();
+    let is_guide = headline.len() >= 2 && share(&headline, &used) > 0.5;
+    let is_far =
+        || embedder.embed(&[title.into(), extract.into()]).is_some_and(|pair| cosine(&pair[0], &pair[1]) < ASIDE);
+    is_guide && headline.is_disjoint(&terms(extract)) && Language::of(extract) == Language::ENGLISH && is_far()
 }
 
 fn boost(sentence: &Sentence, depth: SummaryDepth) -> f32 {
@@ -161,6 +179,13 @@ mod tests {
         let point = "Steel piles cost less than timber over forty years of service.";
         let text = format!("Description: {point}\n\nWe asked three harbours about their piles.\n\nIn short: {point}");
         assert_eq!(brief("Piles", &text).summary, format!("{point} We asked three harbours about their piles."));
+    }
+
+    #[test]
+    fn a_thread_is_summed_up_by_its_opening_post_alone() {
+        let post = "Which rope do you use for mooring a small boat?";
+        let text = format!("Opening post: {post}\n\n{post}\n\nNylon rope is the best for mooring, since it stretches.");
+        assert_eq!(brief("Mooring rope", &text).summary, post);
     }
 
     #[test]

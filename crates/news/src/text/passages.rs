@@ -1,14 +1,14 @@
 //! Selects the passages of an article that go in a prompt, word for word: the most salient ones for a summary, or
 //! those relevant to a question, which is the retrieval step of RAG (retrieval-augmented generation).
 
-use copydesk_memory::{Embedder, cosine};
+use copydesk_memory::{Embedder, Language, cosine};
 use copydesk_paper::Story;
 use copydesk_platform::text::word_count;
 use regex::Regex;
 
-use super::prose_filter;
 use super::salience::WeightedArticle;
-use super::words::{Terms, share, terms};
+use super::words::{Terms, share, terms, terms_in};
+use super::{prose_filter, sentences};
 
 /// How similar a paragraph must be to a question when few words are shared.
 const MIN_RELEVANCE: f32 = 0.3;
@@ -39,8 +39,10 @@ pub fn with_cue(story: &Story, limit: usize, size: &dyn Fn(&str) -> usize, cue: 
 
 /// For a text with no sentence that fits, such as a blurb with no full stop: its first real line, cut to size.
 pub fn opening(text: &str, limit: usize, size: &dyn Fn(&str) -> usize) -> String {
-    let lines: Vec<_> =
-        prose_filter::lines(text).into_iter().filter(|(_, line)| prose_filter::is_quotable(line)).collect();
+    let lines: Vec<_> = prose_filter::lines(text)
+        .into_iter()
+        .filter(|(_, line)| prose_filter::is_quotable(line) && prose_filter::can_open(line))
+        .collect();
     let Some((_, line)) = lines.iter().find(|(_, line)| word_count(line) >= 8).or(lines.first()) else {
         return String::new();
     };
@@ -117,6 +119,21 @@ fn paragraphs(text: &str) -> Vec<Passage> {
         }
     }
     passages
+}
+
+/// The stretch of `text` that has the most words of a search's query, or else its opening.
+pub fn matching(query: &str, text: &str) -> String {
+    const SHOWN: usize = 30;
+    const BEFORE: usize = 4;
+    let language = Language::of(text);
+    let asked = terms_in(query, language);
+    let held = |sentence: &&str| terms_in(sentence, language).intersection(&asked).count();
+    let all: Vec<_> = text.split("\n\n").flat_map(sentences::split).collect();
+    let best: Vec<_> = all.into_iter().rev().max_by_key(held).unwrap_or_default().split_whitespace().collect();
+    let start = best.iter().position(|word| held(word) > 0).unwrap_or(0).saturating_sub(BEFORE);
+    let end = best.len().min(start + SHOWN);
+    let [before, after] = [start > 0, end < best.len()].map(|is_cut| if is_cut { "…" } else { "" });
+    format!("{before}{}{after}", best[start..end].join(" "))
 }
 
 #[cfg(test)]

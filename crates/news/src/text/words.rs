@@ -39,6 +39,30 @@ pub fn bare(text: &str) -> String {
     words(text).fold(" ".to_owned(), |bare, (_, word)| bare + &word.to_lowercase() + " ")
 }
 
+/// Whether `text` has `phrase` as whole words: "C#" is not "C", and "Go" is not "Google". A phrase in lower case matches
+/// any case. One with a capital matches only itself, or itself all in capitals, so "Go" is not "go" either.
+pub fn has_as_written(text: &str, phrase: &str) -> bool {
+    // These scripts put no space between words, or none before a particle.
+    let is_spaced =
+        |c: char| !is_cjk(c) && !matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '가'..='힣');
+    let is_letter = |c: char| c.is_alphanumeric() && is_spaced(c);
+    let is_lower = phrase.to_lowercase() == phrase;
+    let text = if is_lower { text.to_lowercase() } else { text.into() }.replace('’', "'");
+    let phrase = phrase.replace('’', "'");
+    let is_whole = |(at, found): (usize, &str)| {
+        let after = &text[at + found.len()..];
+        let goes_on = after.starts_with(is_letter) || after.starts_with('#') || after.starts_with("++");
+        !(found.starts_with(is_letter) && text[..at].ends_with(is_letter) || found.ends_with(is_letter) && goes_on)
+    };
+    text.match_indices(&phrase).any(is_whole) || text.match_indices(&phrase.to_uppercase()).any(is_whole)
+}
+
+/// What stands between spaces, with a stretch in double quotes kept whole and its quotes taken off.
+pub fn quoted_tokens(text: &str) -> Vec<String> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:["“][^"”]*["”]|\S)+"#));
+    TOKEN.find_iter(text).map(|token| token.as_str().replace(['"', '“', '”'], "")).collect()
+}
+
 /// Whether `word` is in a list written with spaces, in any letter case.
 pub fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))

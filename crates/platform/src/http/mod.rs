@@ -182,12 +182,13 @@ impl HttpClient {
         let mut request = copy(first)?;
         // Some sites set a cookie, redirect, and want it back. None outlives the chain, so no site can track the reader.
         let cookies = Jar::default();
+        let mut is_permanent = None;
         for _ in 0..=MAX_REDIRECTS {
             let mut hop = copy(&request)?;
             hop.headers_mut().extend(cookies.cookies(request.url()).map(|value| (header::COOKIE, value)));
             let response = self.send_once(hop, started).await;
             self.shared.reachability.record(request.url(), &response);
-            let response = response?;
+            let response = HttpResponse { has_moved: is_permanent == Some(true), ..response? };
             cookies.set_cookies(&mut response.headers.get_all(header::SET_COOKIE).iter(), &response.url);
             if let Some(url) = self.with_login(&request).filter(|_| response.status == StatusCode::UNAUTHORIZED) {
                 *request.url_mut() = url;
@@ -198,13 +199,17 @@ impl HttpClient {
                 let is_success = response.status.as_u16() < 400;
                 return if is_success { Ok(response) } else { Err(HttpError::Status(response.into())) };
             };
+            *is_permanent.get_or_insert(true) &= matches!(response.status.as_u16(), 301 | 308);
             let next = with_credentials_of(first.url(), next);
             let keeps_method = matches!(response.status.as_u16(), 307 | 308) || request.method() == Method::GET;
             if keeps_method && next.origin() == request.url().origin() {
                 *request.url_mut() = next;
             } else {
-                // Headers may hold a key, which must not travel to another host.
+                // Headers may hold a key, which must not travel to another host. Validators hold none.
+                let validators = [header::IF_NONE_MATCH, header::IF_MODIFIED_SINCE]
+                    .map(|name| request.headers().get(&name).map(|value| (name, value.clone())));
                 request = Request::new(Method::GET, next);
+                request.headers_mut().extend(validators.into_iter().flatten());
             }
         }
         Err(HttpError::TooManyRedirects)
@@ -255,7 +260,7 @@ impl HttpClient {
             body.extend_from_slice(&chunk);
         }
         let headers = response.headers().clone();
-        Ok(HttpResponse { url: response.url().clone(), status: response.status(), headers, body })
+        Ok(HttpResponse { url: response.url().clone(), has_moved: false, status: response.status(), headers, body })
     }
 
     /// The client that may fetch this URL. This is where the SSRF guard applies.

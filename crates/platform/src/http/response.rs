@@ -17,6 +17,8 @@ pub const MAX_REDIRECTS: usize = 10;
 pub struct HttpResponse {
     /// Where the redirects ended.
     pub url: Url,
+    /// There were redirects, and all of them were permanent.
+    pub has_moved: bool,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -37,7 +39,12 @@ impl HttpResponse {
         serde_json::from_slice(&self.body).map_err(|error| anyhow::anyhow!("{host} sent an unexpected reply ({error})"))
     }
 
-    pub(super) fn retry_after(&self) -> Option<Duration> {
-        self.header(header::RETRY_AFTER.as_str())?.parse().ok().map(Duration::from_secs)
+    /// How long the server asks to be left alone, which it says in seconds or by a date.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let value = self.header(header::RETRY_AFTER.as_str())?.trim();
+        value.parse().ok().map(Duration::from_secs).or_else(|| {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+            date.duration_since(jiff::Timestamp::now()).try_into().ok()
+        })
     }
 }

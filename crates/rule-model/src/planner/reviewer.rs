@@ -23,14 +23,16 @@ pub fn answer(transcript: &Transcript) -> Step<String> {
         _ => return simple_request(transcript, message),
     };
     let search = json!({"query": "", "limit": 500, "metadata": {"type": "habit"}});
-    let habit = |[labels, content]: [String; 2]| Preference {
+    let habit = |[labels, content, rules]: [String; 3]| Preference {
         content,
+        rules: Some(rules).filter(|rules| !rules.is_empty()),
         time: labelled(&labels).pop(),
         depth: labelled(&labels).pop(),
         ..Preference::default()
     };
-    let habits: Vec<_> =
-        rows(r"^#\d+ \[(.*?)\] (.*)", transcript.read("search_preferences", search)?).map(habit).collect();
+    let habits: Vec<_> = rows(r"^#\d+ \[(.*?)\] (.*?)(?: → |$)(.*)", transcript.read("search_preferences", search)?)
+        .map(habit)
+        .collect();
     let now = labelled(rest.lines().next().unwrap_or_default());
     let minutes = find(r"takes (\d+) min", rest).and_then(|minutes| minutes.parse().ok()).unwrap_or(1);
     let Review { mut broken, unchecked } = review(&stories, minutes, &habits, &now, transcript.embedder);

@@ -4,7 +4,7 @@ use crossterm::event::KeyCode::*;
 
 use super::action::Action::*;
 use super::action::ReaderAction as R;
-use super::binding::{Binding, HELP, SLASH, Table, command, hint};
+use super::binding::{Binding, HELP, SLASH, Table, command, hint, key};
 use super::commands;
 use crate::state::{App, PageContent};
 
@@ -25,14 +25,22 @@ pub const READER: Table = &[
     command("/why", &[Char('i')], "Why it was chosen", Reader(R::Why)),
     command("/earlier", &[Char('b')], "The earlier story that it follows up", Reader(R::Earlier)),
     command("/open", &[Char('o')], "Open its link in the browser", Open),
+    command("/link N", &[Char('#')], "Open a numbered link; 1 to 9 do at once", Reader(R::Link)),
     command("/copy", &[Char('y')], "Copy its link", Copy),
     command("/star", &[Char('s')], "Star it, or take the star off", Reader(R::Star)),
     command("/mark", &[Char('x')], "Mark it read, or unread", Reader(R::Mark)),
     command("/more", &[Char('+'), Char('=')], "More like this", Reader(R::More)),
     command("/less", &[Char('-')], "Less like this", Reader(R::Less)),
     command("/list", &[Char('l')], "The front page and every feed, in full", Reader(R::List)),
+    command("/unread", &[Char('U')], "Everything unread, in one list", Reader(R::Unread)),
+    command("/next-unread", &[Char('N')], "The next story that is unread", Reader(R::NextUnread)),
+    command("/reload", &[Char('r')], "Fetch the list again", Reader(R::Reload)),
+    command("/undo", &[Char('z')], "Take back the last mark or star", Reader(R::Undo)),
     command("/mark-all", &[Char('X')], "Mark this list or source read", Reader(R::MarkAll)),
     command("/unchosen", &[Char('u')], "Today's stories that were not printed", Reader(R::Unchosen)),
+    command("/rules", &[Char('P')], "Your rules: add, edit or remove one", Reader(R::Rules)),
+    command("/left-out", &[Char('L')], "Stories that a rule left out", Reader(R::LeftOut)),
+    command("/restore", &[Char('B')], "Bring it back, in the next paper", Reader(R::Restore)),
     command("/starred", &[Char('S')], "Starred stories", Reader(R::Starred)),
     command("/editions", &[Char('e')], "Past editions", Reader(R::Editions)),
     command("/find WORDS", &[Char('f')], "Search past editions and stories", Reader(R::Find)),
@@ -40,6 +48,13 @@ pub const READER: Table = &[
     command("/mail", &[Char('M')], "Mail this paper, after asking", Reader(R::Mail)),
     command("/again", &[Char('R')], "Print a new paper", Reader(R::Again)),
     command("/panes", &[Tab], "The four panes: how the paper was made", Reader(R::Panes)),
+];
+
+#[rustfmt::skip]
+const LINKS: Table = &[
+    key(&[Char('1')], Pick(0), ""), key(&[Char('2')], Pick(1), ""), key(&[Char('3')], Pick(2), ""),
+    key(&[Char('4')], Pick(3), ""), key(&[Char('5')], Pick(4), ""), key(&[Char('6')], Pick(5), ""),
+    key(&[Char('7')], Pick(6), ""), key(&[Char('8')], Pick(7), ""), key(&[Char('9')], Pick(8), ""),
 ];
 
 const ON_A_STORY: Table = &[
@@ -70,10 +85,23 @@ pub fn bindings(app: &App) -> Vec<Binding> {
     let own: &[Binding] = match (&page.content, page.story()) {
         (PageContent::Blank, _) => &[panes, workshop, hint(Init, "set up"), HELP, hint(Quit, "quit")],
         _ if is_front => &[up, down, read, HELP, workshop, panes],
-        (content, Some(_)) if content.is_list() => &[up, down, read, HELP],
-        (PageContent::List(_), None) => {
-            &[up, down, read, hint(Reader(R::MarkAll), "all read"), hint(Reader(R::Find), "find"), HELP]
+        (PageContent::Unread, _) => {
+            &[up, down, read, hint(Reader(R::NextUnread), "next unread"), hint(Reader(R::Mark), "mark"), HELP]
         }
+        (PageContent::LeftOut, _) => &[up, down, read, hint(Reader(R::Restore), "bring back"), HELP],
+        (PageContent::Rules, _) => {
+            &[up, down, hint(Select, "edit or remove"), hint(Reader(R::LeftOut), "left out"), HELP]
+        }
+        (content, Some(_)) if content.is_list() => &[up, down, read, HELP],
+        (PageContent::List(_), None) => &[
+            up,
+            down,
+            read,
+            hint(Reader(R::MarkAll), "all read"),
+            hint(Reader(R::Unread), "unread"),
+            hint(Reader(R::Find), "find"),
+            HELP,
+        ],
         (_, None) => &[up, down, HELP],
         (PageContent::Text(_), _) => {
             &[hint(Page(1), "on"), hint(Sideways(-1), "stories"), hint(Sideways(1), "stories"), HELP]
@@ -83,5 +111,5 @@ pub fn bindings(app: &App) -> Vec<Binding> {
     let back = [hint(Close, if is_front { "" } else { "back" })];
     let on_a_story = if page.story().is_some() { ON_A_STORY } else { &[] };
     let shared = commands::with_keys_for(&[Workshop, Today, Mouse, Help, Quit]);
-    [&back, own, on_a_story, READER, &[SLASH], &shared].concat()
+    [&back, own, on_a_story, READER, LINKS, &[SLASH], &shared].concat()
 }

@@ -83,8 +83,15 @@ pub enum ReaderTask {
     Text(Box<Article>),
     /// The story at this address.
     Earlier(String),
-    /// Fetches the reading list, and shows its sources.
-    List,
+    /// Fetches the reading list, and shows its sources or, with `true`, all that is unread.
+    List(bool),
+    Rules,
+    /// Shows the rules that these words propose, and stores them if the reader agrees.
+    Propose(String),
+    /// Opens a habit's rules in a form. One with no words is new.
+    EditRule(Preference),
+    LeftOut,
+    Restore(String),
     /// Marks the entries at these links read, or unread.
     MarkLinks(Vec<String>, bool),
     Unchosen,

@@ -31,6 +31,7 @@ pub use layout_cache::{ChatRows, PaperRows, ReaderRows, StoryMarks};
 pub use lesson::{LessonMenu, Overlay, Playback, RunSource, StepState};
 pub use player::{PlayMode, Player};
 pub use prompt::Prompt;
+pub(crate) use reader::MarkChange;
 pub use reader::ReaderState;
 pub use reader_page::{PageContent, PageItem, ReaderPage, SourceItem};
 pub use scroll::{Scroll, turned};

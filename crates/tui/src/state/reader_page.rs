@@ -6,7 +6,7 @@ use std::sync::Arc;
 use copydesk_news::render::view::PaperView;
 use copydesk_news::sources::Comment;
 use copydesk_news::sources::feeds::Subscription;
-use copydesk_paper::{Article, Edition, Story};
+use copydesk_paper::{Article, Edition, Preference, Story};
 
 use super::layout_cache::ReaderRows;
 use super::scroll::Scroll;
@@ -35,6 +35,10 @@ pub enum PageContent {
     Paper(Arc<Edition>),
     /// With the words to show if it is empty.
     List(&'static str),
+    /// Every source's unread entries, a row each.
+    Unread,
+    LeftOut,
+    Rules,
     Text(Box<Story>),
     Comments(Vec<Comment>),
     Why,
@@ -51,6 +55,8 @@ pub enum PageItem {
     Story(Box<Article>),
     Edition(Arc<Edition>),
     Source(Arc<SourceItem>),
+    /// A habit or, with no words, the place to add one.
+    Rule(Preference),
 }
 
 /// A source of the reading list. An entry may never have been stored, so its link stands for its content ID.
@@ -62,7 +68,23 @@ pub struct SourceItem {
 
 impl PageContent {
     pub fn is_list(&self) -> bool {
-        matches!(self, Self::Paper(_) | Self::List(_))
+        matches!(self, Self::Paper(_) | Self::List(_) | Self::Unread | Self::LeftOut | Self::Rules)
+    }
+
+    /// The addresses of its links, in the order of their numbers.
+    pub fn links(&self) -> Vec<String> {
+        let mut links = Vec::new();
+        let mut pending: Vec<&Comment> = Vec::new();
+        match self {
+            Self::Text(story) => drop(story.markup.show(&story.text, &mut links)),
+            Self::Comments(comments) => pending.extend(comments.iter().rev()),
+            _ => {}
+        }
+        while let Some(comment) = pending.pop() {
+            comment.markup.show(&comment.text, &mut links);
+            pending.extend(comment.replies.iter().rev());
+        }
+        links
     }
 }
 
@@ -76,6 +98,14 @@ impl ReaderPage {
         let title = edition.date.strftime("%A %-d %B").to_string();
         let in_order = view.items().filter_map(|item| edition.articles().find(|one| one.content_id == item.content_id));
         Self::new(title, PageContent::Paper(edition.clone()), in_order.cloned().map(PageItem::from))
+    }
+
+    pub fn source(source: &SourceItem) -> Self {
+        Self::new(
+            &source.name,
+            PageContent::List("It has no entries."),
+            source.entries.iter().cloned().map(PageItem::from),
+        )
     }
 
     pub fn edition(&self) -> Option<&Arc<Edition>> {
@@ -126,6 +156,17 @@ impl ReaderPage {
 
     pub fn turn(&mut self, pages: isize) {
         self.scroll_by(pages * (self.scroll.height as isize - 2).max(1));
+    }
+}
+
+impl PageItem {
+    /// A story, or a source's entries.
+    pub fn articles(&self) -> &[Article] {
+        match self {
+            Self::Story(article) => std::slice::from_ref(article),
+            Self::Source(source) => &source.entries,
+            Self::Edition(_) | Self::Rule(_) => &[],
+        }
     }
 }
 

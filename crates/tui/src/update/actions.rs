@@ -5,7 +5,7 @@ use std::sync::Arc;
 use copydesk_context::{Log, MAIN_AGENT};
 use copydesk_session::{SessionConfig, UserCommand};
 
-use crate::state::{App, Effect, PlayMode, RunRequest, Screen, Scroll, Task, turned};
+use crate::state::{App, Effect, PageContent, PlayMode, RunRequest, Screen, Scroll, Task, turned};
 
 impl App {
     /// Switches to this session's tab, opening one if need be. An edited session config takes effect from the next run.
@@ -74,8 +74,13 @@ impl App {
             return;
         }
         self.tab_mut().show(Log::default());
+        self.reader.is_following =
+            self.is_reading() && matches!(&command, UserCommand::Prompt { name, .. } if name == "follow_story");
+        self.reader.stack.pop_if(|page| matches!(page.content, PageContent::Chat { .. }));
         self.start(typed, command);
-        self.screen = Screen::Panes;
+        if !self.reader.is_following {
+            self.screen = Screen::Panes;
+        }
         if self.status.policy.paces_runs {
             self.tab_mut().player.mode = PlayMode::Paced;
         }

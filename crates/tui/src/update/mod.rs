@@ -52,6 +52,7 @@ impl App {
                     (tab.busy, tab.turn) = (false, None);
                     tab.servers = servers;
                 }
+                self.show_follow_up();
             }
             Input::Elicited(tab, span, form) => self.forms.push(OpenForm::new(&form, FormOwner::Server(tab, span))),
             Input::YourTurn(tab, request) => self.begin_turn(tab, *request),

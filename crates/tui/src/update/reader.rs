@@ -40,6 +40,16 @@ impl App {
         self.reader.page_mut().scroll = Scroll::following();
     }
 
+    /// Runs when a command has ended. If it made a follow-up paper, that opens.
+    pub(super) fn show_follow_up(&mut self) {
+        if !self.tab().busy && std::mem::take(&mut self.reader.is_following) && self.is_reading() {
+            self.tab_mut().player.skip_to_end();
+            if let Ok(snapshot) = copydesk_paper::published(self.trace()) {
+                self.reader.open(ReaderPage::paper(snapshot.edition.into()));
+            }
+        }
+    }
+
     /// Runs after every input. Over the paper, the prompt shows only while it holds something.
     pub(super) fn sync_reader_prompt(&mut self) {
         match self.screen {
@@ -71,7 +81,7 @@ impl App {
             }
             ReaderMsg::List(page, read) => {
                 reader.marks.read.extend(read);
-                reader.open(*page);
+                reader.reload(*page);
                 self.toast = None;
             }
             ReaderMsg::Connected(model) => self.status.model = model,

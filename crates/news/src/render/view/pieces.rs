@@ -16,6 +16,8 @@ pub struct StoryView {
     pub title: String,
     pub url: Option<String>,
     pub language: Option<String>,
+    /// HTML's `dir`. It goes by the language, since an Arabic sentence may well open with a Latin name.
+    pub direction: &'static str,
     pub placement: Placement,
     pub badge: Option<String>,
     /// The source, the author, and the points and comments on Hacker News, as far as they are known.
@@ -88,6 +90,11 @@ impl StoryView {
             title: line(&article.title).unwrap_or_else(|| one_line(&article.url)),
             url: web_address(&article.url),
             language: article.language.clone(),
+            direction: match article.language.as_deref() {
+                Some("ar" | "fa" | "he" | "ur" | "yi") => "rtl",
+                Some(_) => "ltr",
+                None => "auto",
+            },
             placement: article.placement,
             badge: article.badge.map(|badge| label(badge).replace('-', " ")),
             byline: lines([&article.source].into_iter().chain(&article.author).chain(&article.votes())),
@@ -98,7 +105,7 @@ impl StoryView {
             key_points: lines(&article.key_points),
             note: match article.basis {
                 TextAvailability::Full if article.summary.is_empty() => {
-                    Some("Headline and link only: the page has no prose.")
+                    Some("Headline and link only: no sentence of the page sums it up.")
                 }
                 TextAvailability::Full => None,
                 TextAvailability::Blurb => Some("From the source's own description: the page couldn't be read."),

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::plain_text;
+use crate::extract::ExtractedPage;
 
 /// Bytes from which a content element is taken for the article.
 const WHOLE_CONTENT: usize = 600;
@@ -66,14 +67,21 @@ pub struct FeedContext<'a> {
 
 /// `None` for an entry with no title, text or link.
 pub fn convert(entry: &Entry, feed: &FeedContext) -> Option<FeedEntry> {
-    let (mut text, mut blurb) = text_and_blurb(entry, feed.format);
+    let (mut body, mut blurb) = text_and_blurb(entry, feed.format);
     let page = page_url(entry, feed);
+    if page.is_none() && body.is_none() {
+        // With no page to fetch, the description or the title is all that there is.
+        body = blurb.take();
+    }
+    let (mut text, markup) = body.map(|body| (body.text, body.markup)).unzip();
+    let (blurb, mut markup) = (blurb.map(|blurb| blurb.text), markup.unwrap_or_default());
+    markup.resolve_links(page.as_ref().unwrap_or(feed.url).as_str());
+    markup.links.retain_mut(|(_, href)| resolve(feed, href).map(|url| *href = url.into()).is_some());
     let title = entry.title.as_ref().map(plain_text::title).unwrap_or_default();
     let words = [Some(&title), text.as_ref(), blurb.as_ref()].into_iter().flatten().find(|words| !words.is_empty());
     let url = page.clone().or_else(|| Some(synthetic_url(feed.url, &entry.id, words?)))?;
     if page.is_none() && text.is_none() {
-        // With no page to fetch, the description or the title is all that there is.
-        text = blurb.take().or_else(|| Some(title.clone()));
+        text = Some(title.clone());
     }
     let comments = entry.links.iter().find(|link| link.target == Some(LinkTarget::Comments));
     let headline = Headline {
@@ -85,6 +93,7 @@ pub fn convert(entry: &Entry, feed: &FeedContext) -> Option<FeedEntry> {
         published: entry.published.or(entry.updated).and_then(|at| Timestamp::from_second(at.timestamp()).ok()),
         discussion: comments.and_then(|link| resolve(feed, &link.href)).map(String::from),
         text,
+        markup,
         blurb,
         ..Headline::default()
     };
@@ -102,7 +111,7 @@ pub fn with_title(mut entry: Headline) -> Headline {
     entry
 }
 
-fn text_and_blurb(entry: &Entry, format: &FeedType) -> (Option<String>, Option<String>) {
+fn text_and_blurb(entry: &Entry, format: &FeedType) -> (Option<ExtractedPage>, Option<ExtractedPage>) {
     let summary = entry.summary.as_ref().or_else(|| entry.media.iter().find_map(|media| media.description.as_ref()));
     let summary = summary.and_then(|summary| readable(&summary.content, summary.content_type.as_str()));
     let content =
@@ -116,18 +125,20 @@ fn text_and_blurb(entry: &Entry, format: &FeedType) -> (Option<String>, Option<S
         (_, content) => (content, WHOLE_CONTENT),
     };
     match (content.and_then(|(body, media_type)| readable(body, media_type)), summary) {
-        (Some(content), summary) if is_whole(&content, min_bytes) => (Some(content), summary),
-        (_, Some(summary)) if is_whole(&summary, WHOLE_DESCRIPTION) => (Some(summary), None),
-        (content, summary) => (None, content.into_iter().chain(summary).max_by_key(String::len)),
+        (Some(content), summary) if is_whole(&content.text, min_bytes) => (Some(content), summary),
+        (_, Some(summary)) if is_whole(&summary.text, WHOLE_DESCRIPTION) => (Some(summary), None),
+        (content, summary) => (None, content.into_iter().chain(summary).max_by_key(|body| body.text.len())),
     }
 }
 
-/// Plain paragraphs, without the line that WordPress adds to every entry.
-fn readable(body: &str, media_type: &str) -> Option<String> {
+/// The text without the line that WordPress adds to every entry.
+fn readable(body: &str, media_type: &str) -> Option<ExtractedPage> {
     static FOOTER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\s*The post [^\n]+ (appeared first|first appeared) on [^\n]+$").expect("a valid pattern")
     });
-    Some(FOOTER.replace(&plain_text::paragraphs(body, media_type), "").into_owned()).filter(|text| !text.is_empty())
+    let mut page = plain_text::read(body, media_type);
+    page.text.truncate(FOOTER.find(&page.text).map_or(usize::MAX, |footer| footer.start()));
+    Some(page).filter(|page| !page.text.is_empty())
 }
 
 fn is_whole(text: &str, min_bytes: usize) -> bool {

@@ -14,6 +14,7 @@ mod store;
 mod subscription;
 #[cfg(test)]
 mod tests;
+mod word_index;
 mod xml_repair;
 
 pub use entry::FeedEntry;
@@ -21,13 +22,15 @@ pub use find::{find_feed, web_address};
 pub use identity::SAME_ENTRY;
 pub use parse::Feed;
 pub use subscription::{Health, Subscription};
+pub use word_index::IndexedEntry;
 
 use std::cmp::Reverse;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use copydesk_paper::{FetchFailure, Headline};
-use copydesk_platform::{Config, HttpClient, HttpError, files, redact_url};
+use copydesk_platform::{Config, HttpClient, HttpError, files, redact_url, with_credentials_of};
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
@@ -40,6 +43,9 @@ use store::{CACHE_VERSION, CachedFeed, Store};
 
 /// How many entries a new subscription starts with, unless more are asked for.
 pub const LATEST_ENTRIES: usize = 100;
+
+/// A longer `Retry-After` is more likely a mistake than a wish.
+const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 86_400);
 
 /// The first `count` entries of one feed. If the user typed its address, the caller trusts it first.
 pub async fn read_feed(http: &HttpClient, url: &str, count: usize) -> Result<Vec<Headline>> {
@@ -136,6 +142,18 @@ impl Feeds {
         self.store.all()?.iter().map(entries).collect()
     }
 
+    /// The stored entries whose headline and opening have every word of `query`, newest first.
+    pub fn with_words(&self, query: &str) -> Result<Vec<IndexedEntry>> {
+        self.store.with_words(query)
+    }
+
+    /// The stored entry at this link.
+    pub fn entry_at(&self, url: &str) -> Result<Option<Headline>> {
+        let Some(feed) = self.store.feed_with(url)? else { return Ok(None) };
+        let entry = self.store.cached(&feed)?.entries.into_iter().find(|entry| entry.headline.url == url);
+        Ok(entry.map(|entry| entry::with_title(entry.headline)))
+    }
+
     /// Subscribes to every feed of an OPML file, or to none. Nothing is fetched.
     pub fn import(&self, path: &Path) -> Result<Imported> {
         let feeds = opml::read(path)?;
@@ -165,17 +183,29 @@ impl Feeds {
     }
 
     async fn refresh(&self, feed: &Subscription, count: usize) -> Result<Vec<Headline>> {
-        let result = self.fetch(feed, count.max(LATEST_ENTRIES)).await;
-        match &result {
-            Ok(_) => self.store.succeeded(&feed.url, Timestamp::now())?,
-            // A feed that was never asked says nothing about its health.
-            Err(error) if matches!(error.downcast_ref(), Some(HttpError::NotStarted)) => {}
-            Err(error) => self.store.failed(&feed.url, &format!("{error:#}"))?,
+        if let Some(until) = feed.not_before.filter(|until| *until > Timestamp::now()) {
+            let until = until.to_zoned_datetime(jiff::tz::TimeZone::system());
+            bail!("its server asked not to be asked before {}", until.strftime("%-d %b, %H:%M"));
         }
-        Ok(first_headlines(result?.entries, count))
+        let result = self.fetch(feed, count.max(LATEST_ENTRIES)).await;
+        match result.as_ref().map_err(|error| (error, error.downcast_ref())) {
+            Ok((_, moved)) => {
+                self.store.succeeded(&feed.url, Timestamp::now())?;
+                self.store.redirected(&Url::parse(&feed.url)?, moved.as_ref())?;
+            }
+            // A feed that was never asked says nothing about its health.
+            Err((_, Some(HttpError::NotStarted))) => {}
+            Err((error, cause)) => {
+                let pause = if let Some(HttpError::Status(reply)) = cause { reply.retry_after() } else { None };
+                let not_before = pause.map(|pause| Timestamp::now() + pause.min(LONGEST_PAUSE));
+                self.store.failed(&feed.url, &format!("{error:#}"), not_before)?;
+            }
+        }
+        Ok(first_headlines(result?.0.entries, count))
     }
 
-    async fn fetch(&self, feed: &Subscription, backlog: usize) -> Result<CachedFeed> {
+    /// The feed's entries, and where it has permanently moved, if it has.
+    async fn fetch(&self, feed: &Subscription, backlog: usize) -> Result<(CachedFeed, Option<Url>)> {
         let url = Url::parse(&feed.url)?;
         if feed.trusted {
             self.http.trust_site(&url);
@@ -189,14 +219,16 @@ impl Feeds {
         }
         let is_conditional = !request.headers().is_empty();
         let response = self.http.with_max_body(parse::MAX_FEED).send(request).await?;
+        let is_downgrade = url.scheme() == "https" && response.url.scheme() != "https";
+        let moved = (response.has_moved && !is_downgrade).then(|| with_credentials_of(&url, response.url.clone()));
         if response.status == StatusCode::NOT_MODIFIED && is_conditional {
             return match last.entries.iter().any(|entry| self.has_aged_out(entry)) {
-                true => self.store.update(&feed.url, |cached| self.pruned(cached)),
-                false => Ok(last),
+                true => Ok((self.store.update(&feed.url, |cached| self.pruned(cached))?, moved)),
+                false => Ok((last, moved)),
             };
         }
         let validators = ["etag", "last-modified"].map(|name| response.header(name).map(String::from));
-        self.save(&feed.url, parse::feed(response, &url).await?, backlog, validators)
+        Ok((self.save(&feed.url, parse::feed(response, &url).await?, backlog, validators)?, moved))
     }
 
     fn save(&self, url: &str, feed: Feed, backlog: usize, validators: [Option<String>; 2]) -> Result<CachedFeed> {

@@ -9,48 +9,32 @@ use dom_query::Document;
 use feed_rs::model::Text;
 use regex::Regex;
 
+use crate::extract::{ExtractedPage, blocks};
+
 const NOT_PROSE: &str = "script, style, noscript, iframe, svg, figcaption, form";
-const BLOCKS: &str = "p, div, br, hr, li, dt, dd, tr, pre, blockquote, section, h1, h2, h3, h4, h5, h6";
-/// Unicode's paragraph separator, which is distinct from the line breaks of the HTML's source.
-const BREAK: &str = "\u{2029}";
 
 pub fn title(text: &Text) -> String {
-    one_line(&paragraphs(&text.content, text.content_type.as_str()))
+    one_line(&read(&text.content, text.content_type.as_str()).text)
 }
 
-/// Paragraphs split by a blank line.
-pub fn paragraphs(body: &str, media_type: &str) -> String {
+/// The text, with its shape and links if it is HTML.
+pub fn read(body: &str, media_type: &str) -> ExtractedPage {
     static TAG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)</[a-z]\w*>|<(br|p|img)(\s[^<>]*)?/?>").expect("a valid pattern"));
     if media_type.contains("html") || TAG.is_match(body) {
-        from_html(body)
-    } else if body.contains('&') {
-        // Entities are often escaped twice.
-        from_text(&Document::fragment(body.replace('<', "&lt;")).text())
-    } else {
-        from_text(body)
+        let document = html_limits::fragment(body);
+        document.select(NOT_PROSE).remove();
+        return blocks::page(&blocks::blocks_of(&document));
     }
+    // Entities are often escaped twice, and the lines are indented as the XML around them is.
+    let text = if body.contains('&') { Document::fragment(body.replace('<', "&lt;")).text() } else { body.into() };
+    from_text(&text.lines().map(str::trim).collect::<Vec<_>>().join("\n"))
 }
 
 /// Where blank lines separate the paragraphs, a single line break is only wrapping.
-pub fn from_text(text: &str) -> String {
-    let lines = text.trim().lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    join(lines.split(if lines.contains("\n\n") { "\n\n" } else { "\n" }))
-}
-
-fn from_html(html: &str) -> String {
-    let document = html_limits::fragment(html);
-    document.select(NOT_PROSE).remove();
-    for block in document.select(BLOCKS).nodes() {
-        block.insert_before(&document.tree.new_text(BREAK));
-        block.append_child(&document.tree.new_text(BREAK));
+pub fn from_text(text: &str) -> ExtractedPage {
+    match text.trim().lines().any(|line| line.trim().is_empty()) {
+        true => blocks::of_plain(text),
+        false => blocks::of_plain(&text.replace('\n', "\n\n")),
     }
-    for cell in document.select("td, th").nodes() {
-        cell.append_child(&document.tree.new_text(" "));
-    }
-    join(document.text().split(BREAK))
-}
-
-fn join<'a>(paragraphs: impl Iterator<Item = &'a str>) -> String {
-    paragraphs.map(one_line).filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

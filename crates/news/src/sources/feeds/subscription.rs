@@ -18,6 +18,9 @@ pub struct Subscription {
     /// The user gave this host. One that only a web page named is subject to the SSRF guard.
     #[serde(skip)]
     pub(super) trusted: bool,
+    /// Its server asked, by `Retry-After`, to be left alone until then.
+    #[serde(skip)]
+    pub(super) not_before: Option<Timestamp>,
 }
 
 impl Subscription {

@@ -395,3 +395,43 @@ async fn a_private_feed_is_read_and_exported_but_its_secrets_are_never_shown() {
         assert!(["quince", "damson", "7c1e94ab03"].iter().all(|secret| !text.contains(secret)), "{text}");
     }
 }
+
+#[test]
+fn an_entrys_own_text_keeps_its_code_and_its_links_without_the_feeds_key() {
+    let html = format!("<p>{}<a href='x?key=private'>More</a><pre>cd pier\n  make</pre>", "The tide rose. ".repeat(50));
+    let entry = only_entry(&format!("<link>/a/</link><content:encoded><![CDATA[{html}]]></content:encoded>"));
+    assert!(entry.text.unwrap().ends_with("More\n\ncd pier\n  make"));
+    assert_eq!(entry.markup.links[0].1, "https://harbour.example/a/x");
+}
+
+#[tokio::test]
+async fn a_feed_that_asks_for_a_pause_is_left_alone_by_later_runs() {
+    let (server, home) = (MockServer::start().await, TempDir::new().unwrap());
+    let tomorrow = (Timestamp::now() + SignedDuration::from_hours(24)).strftime("%a, %d %b %Y %H:%M:%S GMT");
+    let busy = ResponseTemplate::new(503).insert_header("retry-after", tomorrow.to_string());
+    Mock::given(path("/feed")).respond_with(busy).expect(1).mount(&server).await;
+    import(&open(&home).unwrap(), &home, &[format!("{}/feed", server.uri())]).unwrap();
+    open(&home).unwrap().headlines(5).await;
+    assert!(open(&home).unwrap().headlines(5).await.1[0].why.contains("asked not to be asked before"));
+}
+
+#[tokio::test]
+async fn only_a_permanent_move_that_lasts_changes_the_address_and_its_entries_go_with_it() {
+    let (server, home) = (MockServer::start().await, TempDir::new().unwrap());
+    let feeds = open(&home).unwrap();
+    for (from, to, status) in [("/old", "/new", 301), ("/away", "/elsewhere", 302)] {
+        serve(&server, to, rss(&item(&format!("Lighthouses {status}"), 1)), "application/rss+xml").await;
+        let redirect = ResponseTemplate::new(status).insert_header("location", to);
+        Mock::given(path(from)).respond_with(redirect).mount(&server).await;
+        import(&feeds, &home, &[server.uri() + from]).unwrap();
+    }
+    for expected in [["/old", "/away"], ["/old", "/away"], ["/new", "/away"], ["/new", "/away"]] {
+        assert_eq!(feeds.headlines(5).await.1, []);
+        let urls: Vec<_> = feeds.list().unwrap().into_iter().map(|feed| feed.url.replace(&server.uri(), "")).collect();
+        assert_eq!(urls, expected);
+        assert_eq!(
+            ["lighthouse", "lighthouse 301", "buoy"].map(|words| feeds.with_words(words).unwrap().len()),
+            [2, 1, 0]
+        );
+    }
+}

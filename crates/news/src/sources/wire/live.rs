@@ -38,10 +38,13 @@ impl LiveWire {
 
     pub async fn page(&self, url: &str) -> Result<ExtractedPage> {
         let post = self.hn.post(url).await?;
-        match post.as_ref().and_then(inline_page) {
-            Some(page) => Ok(page),
-            None => PageBody::fetch(&self.http, post.as_ref().map_or(url, |post| &post.url)).await?.read().await,
+        if let Some(page) = post.as_ref().and_then(inline_page) {
+            return Ok(page);
         }
+        let (body, url) = PageBody::fetch(&self.http, post.as_ref().map_or(url, |post| &post.url)).await?;
+        let mut page = body.read().await?;
+        page.markup.resolve_links(url.as_str());
+        Ok(page)
     }
 
     pub async fn headlines_from(&self, source: Source, queries: &[String], count: usize) -> Result<Listing> {
@@ -101,7 +104,7 @@ impl LiveWire {
         let total = wanted.len();
         let http = &self.http.with_deadline(listing::time_to_fetch(total, time));
         let bodies = join_all(wanted.into_iter().map(|(url, title)| async move {
-            let body = PageBody::fetch(http, url).await.map_err(|error| format!("{error:#}"));
+            let body = PageBody::fetch(http, url).await.map(|(body, _)| body).map_err(|error| format!("{error:#}"));
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total, title);
             (url.to_owned(), body)
         }));

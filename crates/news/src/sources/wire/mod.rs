@@ -166,7 +166,8 @@ impl Wire {
     }
 
     /// A headline and its page as one story. Where both have a field, the headline's wins.
-    pub fn story_from(headline: &Headline, page: ExtractedPage, seen: Timestamp) -> Story {
+    pub fn story_from(headline: &Headline, mut page: ExtractedPage, seen: Timestamp) -> Story {
+        page.markup.resolve_links(&headline.url);
         let title = [&headline.title, &page.title, &headline.url].map(|title| one_line(title));
         let title = title.into_iter().find(|title| !title.is_empty()).unwrap_or_default();
         let blurb = || description::vetted(headline.blurb.as_ref()?, &title, "", &page.text);
@@ -183,6 +184,8 @@ impl Wire {
             comments: headline.comments,
             discussion: headline.discussion.clone(),
             text: page.text,
+            markup: page.markup,
+            is_thread: page.is_thread,
             is_sales_or_index: page.is_sales_or_index,
             basis: page.basis,
             ..Story::default()

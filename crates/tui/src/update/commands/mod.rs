@@ -3,6 +3,7 @@
 pub(super) mod compare_job;
 mod reader;
 mod run;
+mod triage;
 mod view;
 
 use std::time::Duration;

@@ -1,11 +1,12 @@
 //! Commands on the daily paper.
 
 use copydesk_memory::Mark;
-use copydesk_paper::{Article, Preference, PreferenceKind};
-use copydesk_platform::text::{count, one_line};
+use copydesk_paper::{Preference, PreferenceKind};
+use copydesk_platform::text::one_line;
 use copydesk_session::UserCommand;
 use url::Url;
 
+use super::triage::{mark_all, next_unread, read_story, story, toggle, undo};
 use crate::keys::{Action, ReaderAction};
 use crate::state::{App, Effect, PageContent, PageItem, ReaderPage, ReaderTask, Screen};
 
@@ -17,8 +18,10 @@ pub fn perform(app: &mut App, action: Action, words: &str) -> bool {
         Action::Sideways(by) => neighbour(app, by),
         Action::Select => read(app),
         Action::Close => close(app),
-        Action::Open => open(app),
+        Action::Open => link(app).into_iter().for_each(|url| open_url(app, url)),
         Action::Copy => copy(app),
+        Action::Pick(index) => follow_link(app, &(index + 1).to_string()),
+        Action::RunInSession => return propose(app, words),
         Action::Reader(action) => perform_own(app, action, words),
         _ => return false,
     }
@@ -35,9 +38,19 @@ fn perform_own(app: &mut App, action: ReaderAction, words: &str) {
         ReaderAction::Mark => toggle(app, Mark::Read),
         ReaderAction::More => react(app, PreferenceKind::More),
         ReaderAction::Less => react(app, PreferenceKind::Less),
-        ReaderAction::List => {
-            app.notify("Fetching the list…");
-            app.queue_reader(ReaderTask::List);
+        ReaderAction::List => fetch_list(app, false),
+        ReaderAction::Unread => fetch_list(app, true),
+        ReaderAction::Reload => {
+            let is_unread = matches!(app.reader.list_mut().content, PageContent::Unread);
+            fetch_list(app, is_unread);
+        }
+        ReaderAction::NextUnread => next_unread(app),
+        ReaderAction::Undo => undo(app),
+        ReaderAction::Link => follow_link(app, words),
+        ReaderAction::Rules => app.queue_reader(ReaderTask::Rules),
+        ReaderAction::LeftOut => app.queue_reader(ReaderTask::LeftOut),
+        ReaderAction::Restore => {
+            story(app).into_iter().for_each(|article| app.queue_reader(ReaderTask::Restore(article.content_id)))
         }
         ReaderAction::MarkAll => mark_all(app),
         ReaderAction::Unchosen => app.queue_reader(ReaderTask::Unchosen),
@@ -49,15 +62,6 @@ fn perform_own(app: &mut App, action: ReaderAction, words: &str) {
         ReaderAction::Again => app.print(true),
         ReaderAction::Panes => panes(app),
     }
-}
-
-/// The selected story. Without one, the footer says so.
-fn story(app: &mut App) -> Option<Article> {
-    let story = app.reader.page().story().cloned();
-    if story.is_none() {
-        app.notify("There is no story here.");
-    }
-    story
 }
 
 /// From a page about one story, this opens the neighbour's text.
@@ -76,38 +80,17 @@ fn read(app: &mut App) {
     let page = app.reader.page();
     match page.items.get(page.cursor).cloned() {
         Some(PageItem::Edition(edition)) => app.reader.open(ReaderPage::paper(edition)),
-        Some(PageItem::Source(source)) => {
-            let entries = source.entries.iter().cloned().map(PageItem::from);
-            app.reader.open(ReaderPage::new(&source.name, PageContent::List("It has no entries."), entries));
-        }
+        Some(PageItem::Source(source)) => app.reader.open(ReaderPage::source(&source)),
+        Some(PageItem::Rule(habit)) => app.queue_reader(ReaderTask::EditRule(habit)),
         Some(PageItem::Story(_)) if matches!(page.content, PageContent::Text(_)) => app.reader.page_mut().turn(1),
         Some(PageItem::Story(article)) => read_story(app, *article),
         None => {}
     }
 }
 
-fn read_story(app: &mut App, article: Article) {
-    if app.reader.marks.read.insert(article.content_id.clone()) {
-        app.queue_reader(ReaderTask::MarkLinks(vec![article.url.clone()], true));
-    }
-    app.queue_reader(ReaderTask::Text(article.into()));
-}
-
-/// Marks every story of the open list or, on the page of sources, of the selected source.
-fn mark_all(app: &mut App) {
-    let page = app.reader.list_mut();
-    let articles: Vec<&Article> = match page.items.get(page.cursor) {
-        Some(PageItem::Source(source)) => source.entries.iter().collect(),
-        _ => page
-            .items
-            .iter()
-            .filter_map(|item| if let PageItem::Story(it) = item { Some(&**it) } else { None })
-            .collect(),
-    };
-    let (ids, links): (Vec<_>, Vec<_>) = articles.iter().map(|it| (it.content_id.clone(), it.url.clone())).unzip();
-    app.notify(format!("Marked {} read.", count(ids.len(), "story", "stories")));
-    app.reader.marks.read.extend(ids);
-    app.queue_reader(ReaderTask::MarkLinks(links, true));
+fn fetch_list(app: &mut App, is_unread: bool) {
+    app.notify("Fetching the list…");
+    app.queue_reader(ReaderTask::List(is_unread));
 }
 
 fn close(app: &mut App) {
@@ -149,23 +132,25 @@ fn earlier(app: &mut App) {
     }
 }
 
-/// The story's address or, on its comments, theirs. Any other scheme could start a program, so it is refused.
+/// The story's address or, on its comments, theirs.
 fn link(app: &mut App) -> Option<Url> {
     let article = story(app)?;
     let discussion = article.discussion.filter(|_| matches!(app.reader.page().content, PageContent::Comments(_)));
-    let url =
-        Url::parse(&discussion.unwrap_or(article.url)).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let url = web_address(&discussion.unwrap_or(article.url));
     if url.is_none() {
         app.notify("This story has no http or https link.");
     }
     url
 }
 
-fn open(app: &mut App) {
-    if let Some(url) = link(app) {
-        app.notify(format!("Opening {url}"));
-        app.effects.push(Effect::Open(url));
-    }
+/// Any other scheme could start a program, so it is refused.
+fn web_address(link: &str) -> Option<Url> {
+    Url::parse(link).ok().filter(|url| ["http", "https"].contains(&url.scheme()))
+}
+
+fn open_url(app: &mut App, url: Url) {
+    app.notify(format!("Opening {url}"));
+    app.effects.push(Effect::Open(url));
 }
 
 fn copy(app: &mut App) {
@@ -174,23 +159,23 @@ fn copy(app: &mut App) {
     }
 }
 
-fn toggle(app: &mut App, mark: Mark) {
-    let Some(Article { content_id, url, .. }) = story(app) else { return };
-    if mark == Mark::Starred && content_id == url {
-        return app.notify("Open it first, with Enter.");
+/// Opens a link of the text or the comments, by its number.
+fn follow_link(app: &mut App, number: &str) {
+    let links = app.reader.page().content.links();
+    let link = number.parse::<usize>().ok().and_then(|number| links.get(number.checked_sub(1)?));
+    match link.and_then(|link| web_address(link)) {
+        Some(url) => open_url(app, url),
+        None if links.is_empty() => app.notify("There is no numbered link here."),
+        None if number.is_empty() => app.begin_typing("/link "),
+        None => app.notify(format!("The links here are numbered 1 to {}.", links.len())),
     }
-    let (marked, words) = match mark {
-        Mark::Starred => {
-            (&mut app.reader.marks.starred, ["The star is off.", "Starred, and kept for good. S lists them."])
-        }
-        Mark::Read => (&mut app.reader.marks.read, ["Marked unread.", "Marked read."]),
-    };
-    let on = !marked.remove(&content_id) && marked.insert(content_id.clone());
-    app.notify(words[usize::from(on)]);
-    app.queue_reader(match mark {
-        Mark::Starred => ReaderTask::Star(content_id, on),
-        Mark::Read => ReaderTask::MarkLinks(vec![url], on),
-    });
+}
+
+/// Words for a new rule are only a proposal, which the reader sees before it is stored.
+fn propose(app: &mut App, typed: &str) -> bool {
+    let Ok(UserCommand::Call { tool, arguments, .. }) = UserCommand::typed(typed) else { return false };
+    let words = arguments["content"].as_str().filter(|_| tool == "store_preference");
+    words.map(|words| app.queue_reader(ReaderTask::Propose(words.into()))).is_some()
 }
 
 fn react(app: &mut App, kind: PreferenceKind) {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use copydesk_news::preference_rules::{rules_of, syntax};
 use copydesk_news::sources::feeds::Subscription;
 use copydesk_platform::text::{count, one_line};
 use ratatui::style::Style;
@@ -10,7 +11,7 @@ use ratatui::text::Line;
 use super::story::byline;
 use crate::state::{PageItem, ReaderPage, SourceItem, StoryMarks, Theme};
 use crate::view::text::{clipped, padded, wrapped};
-use crate::view::wrap::Lines;
+use crate::view::wrap::{Lines, clip};
 
 /// A story or an edition is a headline and two rows, and a source is one row. The rows of each are added to `item_rows`.
 pub fn items(
@@ -37,6 +38,14 @@ pub fn items(
                 let style = if marks.read.contains(&article.content_id) { Style::new() } else { theme.strong };
                 (article.title.clone(), style, byline(article, theme, marks, width), article.summary.clone())
             }
+            PageItem::Rule(habit) if habit.content.is_empty() => {
+                let about = clipped("Enter opens the form. /prefer takes a rule in your own words.", width);
+                ("Add a rule".into(), theme.strong, Line::styled(about, theme.faint), String::new())
+            }
+            PageItem::Rule(habit) => {
+                let rules = rules_of(habit).map_or("Not understood, and not applied".into(), |all| syntax::print(&all));
+                (habit.content.clone(), theme.strong, Line::styled(clipped(&rules, width), theme.faint), String::new())
+            }
             PageItem::Edition(edition) => {
                 let stories = count(edition.articles().count(), "story", "stories");
                 let read = edition.articles().filter(|article| marks.read.contains(&article.content_id)).count();
@@ -54,6 +63,28 @@ pub fn items(
         item_rows.push(top..lines.len());
     }
     lines
+}
+
+/// A row for each story. There may be tens of thousands, so only those within a few screens of the cursor are written.
+pub fn entries(
+    page: &ReaderPage,
+    theme: &Theme,
+    marks: &StoryMarks,
+    width: usize,
+    item_rows: &mut Vec<Range<usize>>,
+) -> Lines {
+    const NEAR: usize = 300;
+    item_rows.extend((0..page.items.len()).map(|index| index..index + 1));
+    let row = |(index, item): (usize, &PageItem)| {
+        let Some(article) = item.articles().first().filter(|_| index.abs_diff(page.cursor) < NEAR) else {
+            return Line::default();
+        };
+        let (mark, style) =
+            if marks.read.contains(&article.content_id) { ("✓", theme.faint) } else { (" ", theme.strong) };
+        let row = format!("{mark} {} {}", padded(&article.source, width / 5), clipped(&article.title, width));
+        Line::styled(clip(&row, width), if index == page.cursor { theme.selected } else { style })
+    };
+    page.items.iter().enumerate().map(row).collect()
 }
 
 fn source_row(

@@ -1,5 +1,6 @@
 //! The reader screen: the topmost page at full width, under any notices.
 
+mod blocks;
 mod lists;
 mod story;
 
@@ -79,7 +80,13 @@ fn lay_out_page(
             PageContent::List(empty) if page.items.is_empty() => {
                 [vec![Line::default()], wrapped(empty, theme.faint, width)].concat()
             }
-            PageContent::List(_) => lists::items(page, theme, marks, width, &mut item_rows),
+            PageContent::Unread | PageContent::LeftOut if page.items.is_empty() => {
+                [vec![Line::default()], wrapped("There are none.", theme.faint, width)].concat()
+            }
+            PageContent::Unread => lists::entries(page, theme, marks, width, &mut item_rows),
+            PageContent::List(_) | PageContent::LeftOut | PageContent::Rules => {
+                lists::items(page, theme, marks, width, &mut item_rows)
+            }
             PageContent::Feeds(feeds) => lists::feeds(feeds, theme, width),
             PageContent::Text(text) => [heading, story::text(text, theme, width)].concat(),
             PageContent::Comments(comments) => [heading, story::comments(comments, theme, width)].concat(),

@@ -3,16 +3,16 @@
 use copydesk_context::TraceState;
 use copydesk_news::sources::Comment;
 use copydesk_paper::{Article, Link, Story, TextAvailability};
-use copydesk_platform::text::{count, minutes, one_line, printable, word_count};
+use copydesk_platform::text::{count, minutes, one_line, word_count};
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_segmentation::UnicodeSegmentation;
 
+use super::blocks;
 use crate::state::{StoryMarks, Theme};
 use crate::view::chat;
 use crate::view::text::{clipped, wrapped};
-use crate::view::wrap::{Lines, cells, indent};
+use crate::view::wrap::{Lines, indent};
 
 pub fn heading(article: &Article, theme: &Theme, marks: &StoryMarks, width: usize) -> Lines {
     let mut lines = vec![Line::default()];
@@ -34,57 +34,37 @@ pub fn byline(article: &Article, theme: &Theme, marks: &StoryMarks, width: usize
 
 /// Paragraphs carry the numbers by which an answer cites them.
 pub fn text(story: &Story, theme: &Theme, width: usize) -> Lines {
-    let mut lines = Lines::new();
-    let paragraphs: Vec<_> = story.text.split("\n\n").filter(|paragraph| !paragraph.trim().is_empty()).collect();
-    let digits = paragraphs.len().to_string().len();
-    for (number, paragraph) in (1..).zip(paragraphs) {
-        let first = Span::styled(format!("{number:>digits$}  "), theme.faint);
-        let rest = " ".repeat(digits + 2);
-        lines.extend(indent(first, rest.into(), width, |width| paragraph_rows(paragraph, width)));
-        lines.push(Line::default());
-    }
+    let mut links = Vec::new();
+    let shown = story.markup.show(&story.text, &mut links);
+    let digits = shown.last().map_or(1, |last| last.paragraph.to_string().len());
+    let mut lines = [blocks::rows(&shown, digits, theme, width), blocks::links(&links, theme, width)].concat();
+    lines.extend((!lines.is_empty()).then(Line::default));
     let end = match story.basis {
         TextAvailability::Full => {
             format!("End of the stored text, {} min. Press → for the next story.", minutes(word_count(&story.text)))
         }
         TextAvailability::Blurb => "The page could not be read, so this is its description. Press o to open it.".into(),
-        TextAvailability::LinkOnly => "Only the link is stored, as for any PDF or video. Press o to open it.".into(),
+        TextAvailability::LinkOnly => "Only the link is stored, as for a video or a scan. Press o to open it.".into(),
     };
     [lines, wrapped(&end, theme.faint, width)].concat()
 }
 
-/// A paragraph of several lines is code, whose spacing matters. So its long lines are cut into rows, not reflowed.
-fn paragraph_rows(paragraph: &str, width: usize) -> Lines {
-    if !paragraph.contains('\n') {
-        return wrapped(paragraph, Style::new(), width);
-    }
-    let rows = |line: &str| {
-        let mut rows = vec![String::new()];
-        for grapheme in line.graphemes(true) {
-            match rows.last_mut().filter(|row| cells(row) + cells(grapheme) <= width) {
-                Some(row) => *row += grapheme,
-                None => rows.push(grapheme.into()),
-            }
-        }
-        rows
-    };
-    printable(paragraph).lines().flat_map(rows).map(Line::raw).collect()
-}
-
 pub fn comments(comments: &[Comment], theme: &Theme, width: usize) -> Lines {
     let end = if comments.is_empty() { "Nobody has commented yet." } else { "Press o for the whole discussion." };
-    let threads = comments.iter().flat_map(|comment| [thread(comment, theme, width), vec![Line::default()]].concat());
-    threads.chain(wrapped(end, theme.faint, width)).collect()
+    let mut links = Vec::new();
+    let thread = |comment| [thread(comment, &mut links, theme, width), vec![Line::default()]].concat();
+    let threads: Lines = comments.iter().flat_map(thread).collect();
+    [threads, wrapped(end, theme.faint, width), blocks::links(&links, theme, width)].concat()
 }
 
 /// A comment, with its replies indented under it.
-fn thread(comment: &Comment, theme: &Theme, width: usize) -> Lines {
+fn thread(comment: &Comment, links: &mut Vec<String>, theme: &Theme, width: usize) -> Lines {
     let bar = Span::styled("│ ", theme.border);
     let body = |width| {
-        let mut lines = wrapped(&comment.text, Style::new(), width);
+        let mut lines = blocks::rows(&comment.markup.show(&comment.text, links), 0, theme, width);
         for reply in &comment.replies {
-            lines.push(Line::default());
-            lines.extend(thread(reply, theme, width));
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.extend(thread(reply, links, theme, width));
         }
         let more = count(comment.more_replies, "more reply", "more replies");
         lines.extend((comment.more_replies > 0).then(|| Line::styled(clipped(&more, width), theme.faint)));
