@@ -8,6 +8,7 @@ mod cli;
 mod course;
 mod daily;
 mod export;
+mod gateway;
 mod mail;
 mod proxy;
 mod runtime;

@@ -27,14 +27,25 @@ impl Toolbox {
         config: &SessionConfig,
         run: &Span,
     ) -> Message {
+        self.run_for_result(call, tool, config, run).await.to_message(call)
+    }
+
+    /// The same, with all that the server sent.
+    pub async fn run_for_result(
+        &self,
+        call: &ToolCall,
+        tool: Option<&AvailableTool>,
+        config: &SessionConfig,
+        run: &Span,
+    ) -> ToolResult {
         // A call that changes something may have done so before it failed.
         let mut retries = if tool.is_some_and(|tool| tool.read_only) { config.retries } else { 0 };
         let mut wait = FIRST_WAIT;
         loop {
             let span = run.child();
-            let (message, _) = logged(call, tool, &span, self.result(call, tool, config, &span)).await;
-            if !message.is_error || retries == 0 {
-                return message;
+            let (_, result) = logged(call, tool, &span, self.result(call, tool, config, &span)).await;
+            if !result.failed || retries == 0 {
+                return result;
             }
             run.note(format!("The host waits {} ms, and calls {} again.", wait.as_millis(), call.name));
             tokio::time::sleep(wait).await;

@@ -101,7 +101,7 @@ enum Command {
     Calendar(calendar::Args),
     /// Save a wire for use without a network
     Wire(wire::Args),
-    /// Run one of copydesk's servers for any MCP client, or a model for any agent
+    /// Offer a server or a session's servers to any MCP client, or a model to any agent
     Serve(serve::Args),
     /// List, search or call any MCP server, ours or configured
     Mcp(mcp::Args),

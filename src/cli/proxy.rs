@@ -141,17 +141,22 @@ async fn run_agent(program: &OsString, arguments: &[OsString], settings: &[(&str
 }
 
 /// The proxy lasts as long as the agent. A terminal sends its Ctrl+C to both, and an agent may well go on after it.
-/// Other signals come to us alone, and are passed on.
+/// Other signals come to us alone, and are passed on. An agent that reads Ctrl+Z as a key stops only itself, and the shell
+/// takes the terminal back only when we stop too.
 #[cfg(unix)]
 async fn wait(mut child: Child) -> std::io::Result<ExitStatus> {
     use std::io::IsTerminal;
 
-    use rustix::process::{Pid, Signal, kill_process};
+    use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, waitid};
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
+    let mut child_changed = signal(SignalKind::child())?;
+    let pid = child.id().and_then(|id| Pid::from_raw(id as i32));
+    let has_stopped =
+        |pid| waitid(WaitId::Pid(pid), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG).is_ok_and(|it| it.is_some());
     let has_terminal = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
     loop {
         let passed = tokio::select! {
@@ -159,8 +164,15 @@ async fn wait(mut child: Child) -> std::io::Result<ExitStatus> {
             _ = interrupt.recv() => if has_terminal { continue } else { Signal::INT },
             _ = terminate.recv() => Signal::TERM,
             _ = hangup.recv() => Signal::HUP,
+            _ = child_changed.recv() => {
+                if has_terminal && pid.is_some_and(has_stopped) {
+                    // The shell's `fg` continues us both.
+                    let _ = kill_process(getpid(), Signal::TSTP);
+                }
+                continue;
+            }
         };
-        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id as i32)) {
+        if let Some(pid) = pid {
             let _ = kill_process(pid, passed);
         }
     }

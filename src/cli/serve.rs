@@ -1,26 +1,36 @@
-//! `copydesk serve`: runs a built-in server for any MCP client.
+//! `copydesk serve`: runs a built-in server for any MCP client, or the gateway to a session's servers.
 
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::PossibleValuesParser;
 use copydesk_backend::Policy;
 use copydesk_mcp::{HttpListener, ProtocolRevision, Server};
 use copydesk_platform::Config;
+use copydesk_session::SessionConfig;
+use toml::Spanned;
 
 use super::setup::Setup;
 use super::{output, serve_model};
+use crate::gateway::Gateway;
 use crate::runtime::{BUILTIN_SERVERS, ServerRegistry, stop_signal};
+use crate::shipped::SHIPPED;
 
 const MODEL: &str = "model";
+/// Stands for every server in the file of this name.
+const ALL_CONFIGURED: &str = "mcp.json";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A server, or `model` for the chosen model as a chat-completions API
-    #[arg(value_parser = PossibleValuesParser::new(BUILTIN_SERVERS.into_iter().chain([MODEL])))]
+    /// A server, a session, or `mcp.json` for all its servers, with any of +search and +offload; or `model` for the
+    /// chosen model as a chat-completions API
+    #[arg(value_name = "SERVER|SESSION")]
     server: String,
+    /// Let this third-party server's tools run without the gateway's own question
+    #[arg(long, value_name = "SERVER", value_delimiter = ',')]
+    allow: Vec<String>,
     /// Serve streamable HTTP on this port or address, in place of stdio
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
@@ -42,9 +52,16 @@ pub struct Args {
 
 pub async fn run(args: Args, config: Config) -> Result<()> {
     if args.server == MODEL {
-        let is_for_mcp = args.store.is_some() || args.protocol.is_some() || args.workshop || args.child;
-        ensure!(!is_for_mcp, "--store, --protocol and --workshop are for MCP servers");
+        let is_for_mcp =
+            args.store.is_some() || args.protocol.is_some() || args.workshop || args.child || !args.allow.is_empty();
+        ensure!(!is_for_mcp, "--allow, --store, --protocol and --workshop are for MCP servers");
         return serve_model::run(args.http, &args.setup.ready(config, Policy::WORKSHOP).await?).await;
+    }
+    let is_builtin = BUILTIN_SERVERS.contains(&args.server.as_str());
+    let session = (!is_builtin).then(|| session(&args.server, &config)).transpose()?;
+    for name in &args.allow {
+        let is_served = session.iter().flat_map(|session| &session.servers).any(|server| server.get_ref() == name);
+        ensure!(is_served, "--allow {name}: {} has no such third-party server", args.server);
     }
     let listener = match args.http {
         Some(address) => {
@@ -53,7 +70,8 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         None => None,
     };
     // A client expects an answer at once, so the embedding model's download is not waited for.
-    let runtime = args.setup.open(config, if args.workshop { Policy::WORKSHOP } else { Policy::DAILY })?;
+    let mut runtime = args.setup.open(config, if args.workshop { Policy::WORKSHOP } else { Policy::DAILY })?;
+    runtime.allowed_servers.clone_from(&args.allow);
     runtime.models.configure(&runtime.backend).await?;
     let server_state = match &args.store {
         Some(folder) => {
@@ -65,7 +83,15 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
         }
         None => runtime.server_state("served").await?,
     };
-    let server = ServerRegistry::new(&runtime, &server_state).server(&args.server, args.protocol)?;
+    let (server, host) = match session {
+        Some(mut session) => {
+            session.protocol = args.protocol.or(session.protocol);
+            let Gateway { server, host } =
+                Gateway::open(&runtime, &server_state, Arc::new(session), output::note).await?;
+            (server, Some(host))
+        }
+        None => (ServerRegistry::new(&runtime, &server_state).server(&args.server, args.protocol)?, None),
+    };
     let serving = async {
         match listener {
             Some(listener) => {
@@ -76,7 +102,35 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
             None => server.serve_stream(tokio::io::stdin(), tokio::io::stdout()).await,
         }
     };
-    stop_signal().run_until_cancelled(serving).await.unwrap_or(Ok(()))
+    let served = stop_signal().run_until_cancelled(serving).await.unwrap_or(Ok(()));
+    if let Some(host) = host {
+        host.close().await;
+    }
+    served
+}
+
+/// The session of this name, or one that has only the server, or all the configured servers, that it names.
+fn session(name: &str, config: &Config) -> Result<SessionConfig> {
+    let file = config.config_dir.join(ALL_CONFIGURED);
+    SessionConfig::with_suffixes(name, &|name| {
+        let configured = || -> Result<Vec<String>> {
+            Ok(copydesk_mcp::read_config(&file, &config.env)?.into_iter().map(|entry| entry.name).collect())
+        };
+        let servers = if name == ALL_CONFIGURED {
+            Some(configured()?)
+                .filter(|all| !all.is_empty())
+                .with_context(|| format!("{} names no server", file.display()))?
+        } else if BUILTIN_SERVERS.contains(&name) || configured().is_ok_and(|all| all.iter().any(|it| it == name)) {
+            vec![name.to_owned()]
+        } else {
+            let servers = || format!("`{name}` is not in {}, or one of {}", file.display(), BUILTIN_SERVERS.join(", "));
+            let session = SessionConfig::load(name, SHIPPED);
+            return if Path::new(name).exists() { session } else { session.with_context(servers) };
+        };
+        let mut session = SessionConfig::bare(name, name);
+        session.servers = servers.into_iter().map(|server| Spanned::new(0..0, server)).collect();
+        Ok(session)
+    })
 }
 
 /// Serves the copydesk process that started this one, and stops as soon as its input ends. For other clients rmcp lets

@@ -1,19 +1,16 @@
 //! Exports the audits of one or more runs as a handout: one HTML file that needs no script and no network.
 
 use anyhow::Result;
-use copydesk_context::audit::{Audit, Report, side_by_side};
+use copydesk_context::audit::{Report, Table};
 use copydesk_news::render::html;
 use copydesk_platform::Templates;
 use minijinja::context;
 use minijinja::value::Serde;
 use serde_json::json;
 
-/// Fills in `templates/audit.html`.
-pub fn audit_handout(audits: &[(String, Audit)], templates: &Templates) -> Result<String> {
-    let runs: Vec<_> =
-        audits.iter().map(|(name, audit)| json!({"name": name, "report": Report::full(audit)})).collect();
-    let all: Vec<_> = audits.iter().map(|(_, audit)| audit).collect();
-    let variables =
-        context! { runs => Serde(runs), side_by_side => Serde((all.len() > 1).then(|| side_by_side(&all))) };
+/// Fills in `templates/audit.html`. `overview` is the table that stands before several runs.
+pub fn audit_handout(reports: &[(String, Report)], overview: Option<Table>, templates: &Templates) -> Result<String> {
+    let runs: Vec<_> = reports.iter().map(|(name, report)| json!({"name": name, "report": report})).collect();
+    let variables = context! { runs => Serde(runs), side_by_side => Serde(overview) };
     html::fill(&html::environment(templates), "audit.html", variables, templates)
 }

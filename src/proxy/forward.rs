@@ -62,9 +62,15 @@ pub async fn handle(State(forwarder): State<Forwarder>, request: Request) -> Res
         return refusal(StatusCode::BAD_REQUEST, &error.to_string());
     }
     let _ = forwarder.recording.send(Observation::Keys(keys));
+    let path = forwarder.upstream.path_for(path.as_str());
     let mut outgoing = forwarder.client.request(head.method.clone(), format!("{}{path}", forwarder.upstream.origin));
     let mut copy = None;
-    if let Some(api) = Api::at_path(path.path()).filter(|_| head.method == Method::POST) {
+    let endpoint = path.split('?').next().unwrap_or_default();
+    let is_anthropics = endpoint.ends_with("/messages") && head.headers.contains_key("anthropic-version");
+    if let Some(api) = Api::at_path(endpoint)
+        .or(is_anthropics.then_some(Api::AnthropicMessages))
+        .filter(|_| head.method == Method::POST)
+    {
         // No model starts before it has the whole request, so gathering it first delays nothing.
         let Ok(bytes) = axum::body::to_bytes(body, usize::MAX).await else {
             return refusal(StatusCode::BAD_REQUEST, "the request broke off");

@@ -13,11 +13,13 @@ pub enum Provider {
     Anthropic,
 }
 
-/// A server, and the path on it that an SDK's own paths are added to. The proxy never changes a path.
+/// A server, and the path on it that an SDK's own paths are added to.
 #[derive(Clone)]
 pub struct Upstream {
     pub origin: String,
     pub base_path: String,
+    /// Its API is Anthropic's, and is known to be at `/v1` under the base path.
+    has_anthropic_version: bool,
     /// Set if nobody named it.
     assumed: Option<Provider>,
     /// The key that the user has exported for an assumed upstream.
@@ -25,6 +27,18 @@ pub struct Upstream {
 }
 
 impl Upstream {
+    /// The path that a request goes to, which is its own with one exception. Anthropic's SDKs add `/v1` to the base URL,
+    /// so the agent is given one without it. `@ai-sdk/anthropic` reads the same variable and adds none.
+    pub fn path_for(&self, path: &str) -> String {
+        match path
+            .strip_prefix(&self.base_path)
+            .filter(|rest| self.has_anthropic_version && rest.starts_with("/messages"))
+        {
+            Some(rest) => format!("{}/v1{rest}", self.base_path),
+            None => path.into(),
+        }
+    }
+
     /// Fails, with the remedy, if a request with these keys must not go here.
     pub fn admit(&self, keys: &[String]) -> Result<()> {
         let is_meant = |provider: Provider| {
@@ -89,7 +103,8 @@ impl Provider {
             "expected no user, password or query: the agent sends its own key"
         );
         // OpenAI's SDKs expect the version in the base URL, and Anthropic's add it themselves.
-        let base_path = match (self, url.path().trim_end_matches('/')) {
+        let path = url.path().trim_end_matches('/');
+        let base_path = match (self, path) {
             (Self::OpenAi, "") => "/v1",
             (Self::OpenAi, path) => path,
             (Self::Anthropic, path) => path.strip_suffix("/v1").unwrap_or(path),
@@ -97,6 +112,7 @@ impl Provider {
         Ok(Upstream {
             origin: url.origin().ascii_serialization(),
             base_path: base_path.into(),
+            has_anthropic_version: self == Self::Anthropic && (path.is_empty() || path.ends_with("/v1")),
             assumed,
             exported_key: None,
         })
@@ -118,6 +134,17 @@ mod tests {
         for refused in ["localhost:9", "ftp://lab.test", "https://me:secret@lab.test", "https://lab.test/?key=1"] {
             assert_eq!(bases(Some(refused)), ["", ""]);
         }
+    }
+
+    #[test]
+    fn an_sdk_that_adds_no_version_gets_it_added() {
+        let path = |url, path| Provider::Anthropic.upstream(url).unwrap().path_for(path);
+        assert_eq!(
+            [path(None, "/messages?beta=true"), path(None, "/v1/messages")],
+            ["/v1/messages?beta=true", "/v1/messages"]
+        );
+        assert_eq!(path(Some("https://lab.test/api/v1"), "/api/messages"), "/api/v1/messages");
+        assert_eq!(path(Some("https://lab.test/claude"), "/claude/messages"), "/claude/messages");
     }
 
     #[test]

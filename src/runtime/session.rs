@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use copydesk_context::{Caller, EventKind, Log, MAIN_AGENT, Outcome, Run, Span, TraceState};
-use copydesk_mcp::{Host, ServerSpec};
+use copydesk_mcp::{Host, HostHandler, ServerSpec};
 use copydesk_paper::FetchFailure;
 use copydesk_session::{DisabledTools, RunSetup, SessionConfig, UserCommand};
 use serde_json::json;
@@ -178,7 +178,12 @@ impl Session {
     }
 
     pub(super) async fn host(&self, specs: Vec<ServerSpec>, span: &Span) -> Host {
-        Host::connect(specs, Arc::new(self.handler()), span).await
+        Host::connect(specs, self.host_handler(), span).await
+    }
+
+    /// What answers its servers' requests, and asks its user for approval.
+    pub fn host_handler(&self) -> Arc<dyn HostHandler> {
+        Arc::new(self.handler())
     }
 
     pub(super) fn handler(&self) -> InteractiveHandler {

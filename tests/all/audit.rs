@@ -23,6 +23,8 @@ fn a_trace_and_its_requests_give_the_figures_of_the_run() {
     let figures = |run: &Value| keys.map(|key| run[key].as_u64().unwrap());
     for file in ["out/3/trace.jsonl", "out/3/requests.jsonl"] {
         assert_eq!(figures(&home.run(&["audit", "--json", file]).json()), figures(&compared["runs"][0]), "{file}");
+        let advice = home.run(&["audit", "--all", file]).ok();
+        assert!(advice.contains("sampling_model") && !advice.contains("new conversation"), "{advice}");
     }
 }
 
@@ -52,4 +54,26 @@ fn a_tools_name_stays_text_in_the_handout_and_the_terminal() {
     let page = dom_query::Document::from(std::fs::read_to_string(home.path("audit.html")).unwrap());
     assert!(!page.select("script").exists() && page.select("li").text().contains("<script>"));
     assert_eq!(page.select("h2").first().text().as_ref(), "Side by side");
+}
+
+#[test]
+fn a_folders_runs_are_ranked_and_a_bad_file_stops_nothing() {
+    let home = Home::new();
+    home.write("runs/large.json", &history("tides"));
+    home.write("runs/more/small.json", r#"[{"role": "user", "content": "Hi"}]"#);
+    home.write("runs/settings.json", "{}");
+    home.write("runs/odd.json", r#"[{"role": "user", "content": [{"type": "hologram"}]}]"#);
+    let ran = home.run(&["audit", "runs"]);
+    assert!(ran.stderr.contains("`hologram`") && ran.stderr.contains("1 file that is not a run"));
+    let names: Vec<_> = ran.ok().lines().skip(1).take(3).map(|line| line[..10].trim().to_owned()).collect();
+    assert_eq!(names, ["all 2 runs", "large.json", "more/small"]);
+    assert!(home.run(&["audit", "runs", "--max-total", "99999"]).failure().contains("can't be checked"));
+}
+
+#[test]
+fn a_stored_recording_keeps_its_conversations_and_the_providers_passes() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/0.3.0/proxy-conversations.jsonl");
+    let audit = Home::new().run(&["audit", "--json", file]).json();
+    assert_eq!([&audit["peak_context"], &audit["total_input"]], [400, 5_730]);
+    assert_eq!([0, 1, 2].map(|at| &audit["conversations"][at]["name"]), ["provider's compaction", "agent 2", "agent"]);
 }

@@ -84,6 +84,14 @@ impl BlockList {
         Self { tools: None, last: self.links_backwards().find(|link| link.count <= count).cloned() }
     }
 
+    /// A list of these messages, with no tools. It shares with this one the links that both begin with.
+    pub(crate) fn changed_to(&self, messages: &[Arc<Block>]) -> Self {
+        let common = self.messages_after(0).zip(messages).take_while(|(old, new)| old.id == new.id).count();
+        let mut list = self.first_messages(common);
+        messages[common..].iter().for_each(|block| list.push(block.clone()));
+        list
+    }
+
     /// The messages after the first `count`.
     pub(crate) fn messages_after(&self, count: usize) -> impl Iterator<Item = &Arc<Block>> {
         let later = self.links_backwards().take_while(|link| link.count > count);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::artifact::Artifact;
 use crate::edit::ContextEdit;
 use crate::elicitation::{Elicitation, ElicitationResult};
-use crate::message::{Message, ToolSpec, Usage};
+use crate::message::{Message, Role, ToolSpec, Usage};
 use crate::price::{self, Price};
 
 /// The actor of the top-level agent's events. The meter shows this agent's context.
@@ -193,7 +193,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Caller {
-    /// The main agent.
+    /// The main agent. In another agent's run it may have several conversations, each with an actor of its own.
     Agent,
     /// A server's request for a model call, which starts from an empty context.
     Sampling,
@@ -249,6 +249,10 @@ impl Block {
             BlockContent::Message(message) => Some(message),
             BlockContent::Tools(_) => None,
         }
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        self.message().is_some_and(|message| message.role == role)
     }
 
     pub fn text(&self) -> &str {

@@ -25,8 +25,14 @@ pub struct History {
     originals: Vec<Arc<Entry>>,
     /// Each edit in force, with its technique, in the order that they were made.
     edits: Vec<(String, EditKind, Replacements)>,
+    /// The techniques that have edits to take back.
+    editors: BTreeSet<String>,
     /// The originals with the edits applied.
     view: Vec<Option<Arc<Entry>>>,
+    /// The view's tokens, and the size and position of each result in it, by the technique that wrote it. With them, no
+    /// turn need walk the whole view.
+    tokens: u32,
+    results: BTreeMap<Option<String>, BTreeSet<(u32, usize)>>,
     /// How many messages the last request held.
     sent: usize,
     /// How many of those are still as they were sent. A prompt cache matches only an unchanged beginning.
@@ -131,7 +137,8 @@ impl History {
         self.log(EventKind::Appended { block: block.id.clone(), is_task, technique: entry.technique.clone() });
         self.task = is_task.then_some(index).or(self.task);
         self.expect_calls(&entry.message.calls);
-        self.view.push(Some(entry.clone()));
+        self.view.push(None);
+        self.set_shown(index, Some(entry.clone()));
         self.originals.push(entry);
     }
 
@@ -154,7 +161,41 @@ impl History {
     }
 
     pub fn tokens(&self) -> u32 {
-        self.shown().map(|entry| entry.tokens).sum()
+        self.tokens
+    }
+
+    /// The results that are shown and have more tokens than this, in order, but for those that `technique` wrote.
+    pub fn results_over(&self, tokens: u32, technique: &str) -> Vec<&Entry> {
+        let others = self.results.iter().filter(|(by, _)| by.as_deref() != Some(technique));
+        let larger = others.flat_map(|(_, sizes)| sizes.range((tokens, usize::MAX)..));
+        let mut results: Vec<_> = larger.filter_map(|(_, index)| self.shown_at(*index)).collect();
+        results.sort_by_key(|entry| entry.index);
+        results
+    }
+
+    pub(crate) fn shown_at(&self, index: usize) -> Option<&Entry> {
+        self.view.get(index)?.as_deref()
+    }
+
+    /// If a message has been edited since it was sent: the tokens from there to the end.
+    pub(crate) fn tokens_from_first_edit(&self) -> u32 {
+        let edited = if self.cached < self.sent { &self.view[self.cached..] } else { &[] };
+        edited.iter().flatten().map(|entry| entry.tokens).sum()
+    }
+
+    /// Returns what was shown at that position before.
+    fn set_shown(&mut self, index: usize, new: Option<Arc<Entry>>) -> Option<Arc<Entry>> {
+        let old = std::mem::replace(&mut self.view[index], new.clone());
+        if let Some(old) = &old {
+            self.tokens -= old.tokens;
+            self.results.entry(old.technique.clone()).or_default().remove(&(old.tokens, index));
+        }
+        if let Some(new) = new {
+            self.tokens += new.tokens;
+            let result = (new.message.role == Role::Tool).then_some((new.tokens, index));
+            self.results.entry(new.technique.clone()).or_default().extend(result);
+        }
+        old
     }
 
     /// The position of the model's last reply. It has seen everything before that, and nothing after.
@@ -204,15 +245,17 @@ impl History {
             (index, block.and_then(|block| self.entry(index, block, Some(technique))))
         };
         let replacements: Replacements = blocks.map(entry).collect();
+        self.editors.extend((kind == EditKind::Messages).then(|| technique.into()));
         self.edits.push((technique.into(), kind, replacements.clone()));
         self.show(technique, kind, what, replacements);
     }
 
     /// Takes back the edits of a technique that is off, except those that the user asked for.
     pub(crate) fn undo(&mut self, technique: &str) {
-        if self.edits.extract_if(.., |(by, kind, _)| by == technique && *kind == EditKind::Messages).count() == 0 {
+        if !self.editors.remove(technique) {
             return;
         }
+        self.edits.retain(|(by, kind, _)| by != technique || *kind != EditKind::Messages);
         let mut view: Vec<_> = self.originals.iter().cloned().map(Some).collect();
         self.edits.iter().flat_map(|(.., edit)| edit).for_each(|(index, entry)| view[*index] = entry.clone());
         let differs = |(index, entry): &(usize, Option<Arc<Entry>>)| {
@@ -229,7 +272,7 @@ impl History {
         let id = |entry: &Option<Arc<Entry>>| entry.as_ref().map(|entry| entry.id.clone());
         let mut first_changed = usize::MAX;
         for (index, new) in replacements {
-            let old = std::mem::replace(&mut self.view[index], new.clone());
+            let old = self.set_shown(index, new.clone());
             let saved = tokens(&old) - tokens(&new);
             first_changed = first_changed.min(if id(&old) == id(&new) { usize::MAX } else { index });
             edit.went.extend(id(&old));

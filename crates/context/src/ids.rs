@@ -1,9 +1,12 @@
 //! Identifiers: the words of a tool's result that a later call can only copy, such as `ord_7` or an address.
 //! The rules go by a word's form and an argument's name, and know no particular tool.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use crate::message::{Message, Role};
+use crate::tokens::count_text;
 
 /// More choices than this are slower to pick from than to type.
 const MAX_CHOICES: usize = 60;
@@ -22,9 +25,32 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     words.map(|word| word.trim_matches(['.', ':', '!', '?', '*'])).filter(|word| {
         let (has_letter, has_digit) =
             (word.contains(char::is_alphabetic), word.contains(|it: char| it.is_ascii_digit()));
-        let is_joined = word.contains(['_', '@']) || word.contains("://");
+        let is_joined = word.contains(['_', '@']) || word.contains("://") || is_path(word);
         (4..=200).contains(&word.len()) && (has_digit && (has_letter || word.len() > 4) || has_letter && is_joined)
     })
+}
+
+/// As in `src/main.rs` and `/etc/hosts`, and not in `and/or`.
+fn is_path(word: &str) -> bool {
+    word.split_once('/').is_some_and(|(_, rest)| rest.contains(['/', '.']))
+}
+
+/// As many of the identifiers of `text` as fit in `tokens`, each once, to stand for a result that is hidden. Codes and
+/// addresses come before dates and figures, and the keys of JSON and whatever is in `shown` are left out.
+pub(crate) fn identifiers_to_keep(text: &str, shown: &str, tokens: u32) -> String {
+    let is_key = |word: &str| {
+        let end = word.as_ptr() as usize - text.as_ptr() as usize + word.len();
+        text[end..].trim_start_matches(['"', '\'', '\\']).starts_with(':')
+            && !word.contains(|it: char| it.is_ascii_digit())
+    };
+    let mut seen: HashSet<_> = identifiers(shown).collect();
+    let mut words: Vec<_> = identifiers(text).filter(|word| !is_key(word) && seen.insert(word)).collect();
+    words.sort_by_key(|word| word.chars().filter(|letter| letter.is_alphabetic()).count() < 2);
+    // About a quarter of its tokens at most, or a list of nothing but IDs would hardly shrink.
+    let tokens = tokens.min((text.len() / 12) as u32);
+    let mut left = tokens;
+    let fits = |word: &&str| left.checked_sub(count_text(&format!(" {word}"))).inspect(|rest| left = *rest).is_some();
+    words.into_iter().take(tokens as usize).filter(fits).collect::<Vec<_>>().join(" ")
 }
 
 /// A tool's schema in which each argument that takes an ID or an address offers those that the results have shown.

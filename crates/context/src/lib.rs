@@ -30,6 +30,7 @@ mod table;
 pub mod techniques;
 #[cfg(test)]
 mod tests;
+mod thinking;
 mod tokens;
 mod tool_name;
 mod tool_schema;
@@ -62,6 +63,7 @@ pub use prompt_cache::PromptCache;
 pub use spending::{Budget, Reservation, Spending};
 pub use state::{ChatLine, Speaker, TraceState};
 pub use table::Table;
+pub use thinking::ThinkingFilter;
 pub use tokens::{count_message, count_text, count_tool};
 pub use tool_name::without_server;
 pub use tool_schema::plain_schema;

@@ -63,6 +63,13 @@ impl Log {
         log
     }
 
+    /// A log whose spans have higher IDs than this, so that they differ from those of other logs.
+    pub fn with_spans_after(last_span: SpanId) -> Self {
+        let log = Self::default();
+        log.0.state.lock().last_span = last_span;
+        log
+    }
+
     /// Whether one is a clone of the other.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

@@ -180,6 +180,9 @@ pub struct Usage {
     pub cache_written: u32,
     /// The part of `cache_written` that is kept for an hour, which costs more.
     pub cache_written_hour: u32,
+    /// Where the provider ran a tool loop of its own, `input` adds up every pass. This is the input of the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_pass: Option<u32>,
     /// The file that this was read from gives the input alone, so the rest is not the provider's word.
     #[serde(skip)]
     pub is_input_only: bool,
@@ -189,6 +192,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The most that the model held at once.
+    pub fn context(&self) -> u32 {
+        self.last_pass.unwrap_or(self.input).min(self.input)
+    }
+
     /// The same call with no prompt caching.
     pub fn uncached(self) -> Self {
         Self { cached: 0, cache_written: 0, cache_written_hour: 0, ..self }

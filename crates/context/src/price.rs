@@ -73,7 +73,7 @@ impl Price {
             + f64::from(usage.cache_written - for_an_hour) * write
             + f64::from(for_an_hour) * self.cache_write_hour.unwrap_or(write);
         let output = f64::from(usage.output) * self.output;
-        match self.long.filter(|long| usage.input > long.above) {
+        match self.long.filter(|long| usage.context() > long.above) {
             Some(long) => (input * long.input_times + output * long.output_times) / 1e6,
             None => (input + output) / 1e6,
         }

@@ -15,6 +15,7 @@ use crate::event::{
 use crate::node::{ModelCall, Node, NodeKind, NodeStatus, ToolUse};
 use crate::prompt_cache::PromptCache;
 use crate::techniques;
+use crate::thinking::ThinkingFilter;
 use crate::usage::{TokenBreakdown, UsageTotals};
 
 /// Everything that the panes, reports and exports show, as of the last event applied.
@@ -265,7 +266,9 @@ impl TraceState {
         if self.streaming == Some(event.span) {
             self.chat.pop();
         }
-        self.add_chat_line(Speaker::Agent, block.text());
+        // Our own providers take thinking out of a reply. Another agent's is counted whole, and shown so in the inspector.
+        let answer = self.imported().map(|_| ThinkingFilter::split(block.text()).1);
+        self.add_chat_line(Speaker::Agent, answer.as_deref().unwrap_or(block.text()));
         // A last answer is never sent back, so it is no part of any request yet.
         if block.message().is_some_and(|message| !message.calls.is_empty()) {
             self.totals.context.add(&block);
@@ -326,7 +329,8 @@ impl TraceState {
     }
 
     fn is_by_main_agent(&self, event: &Event) -> bool {
-        &*event.actor == MAIN_AGENT
+        let is_numbered = |rest: &str| self.imported().is_some() && rest.trim_start().parse::<u32>().is_ok();
+        event.actor.strip_prefix(MAIN_AGENT).is_some_and(|rest| rest.is_empty() || is_numbered(rest))
     }
 
     fn open(&mut self, event: &Event, kind: NodeKind) {

@@ -156,7 +156,7 @@ impl UsageTotals {
         self.cached = self.cached.saturating_add(cache.cached);
         self.cache_estimated |= cache.estimated;
         if caller == Caller::Agent {
-            self.context = parts.scaled_to(call_usage.usage.input);
+            self.context = parts.scaled_to(call_usage.usage.context());
             self.requests.push(self.context);
             self.cached_by_request.push(cache.cached);
         }

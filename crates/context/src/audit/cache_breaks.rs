@@ -7,6 +7,7 @@ use copydesk_platform::text::count;
 
 use super::finding::{Finding, Kind, Spend};
 use super::ledger::Ledger;
+use crate::import::PROVIDER;
 use crate::message::{Role, Usage};
 use crate::node::{ModelCall, Node};
 use crate::price::{cache_minimum, cache_minutes};
@@ -32,23 +33,24 @@ pub fn of(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
 type Cause<'a> = (&'static str, Option<&'a str>);
 
 fn break_at<'a>(trace: &TraceState, ledger: &Ledger<'a>, node: &Node) -> Option<(Cause<'a>, Spend)> {
-    let call = node.model_call()?;
+    let call = node.model_call().filter(|call| !call.actor.starts_with(PROVIDER))?;
     let (_, call_usage) = call.reply.as_ref()?;
     let earlier = std::iter::successors(call.previous, |at| trace.nodes[*at].model_call()?.previous);
     let (before, previous) = earlier
         .filter_map(|at| Some((&trace.nodes[at], trace.nodes[at].model_call()?)))
         .find(|(_, previous)| previous.reply.is_some())?;
-    let cacheable = previous.input().min(call.input());
+    let cacheable = previous.cache?.usage.context().min(call_usage.usage.context());
     let lost = cacheable.saturating_sub(call.cache?.cached);
     let minimum = cache_minimum(call_usage.price);
     let has_no_cache = call_usage.price.is_some_and(|price| price.cached.is_none());
-    if lost == 0 || cacheable < minimum || has_no_cache {
+    // Providers cache in steps, so by their own figures a little is always missing.
+    let is_small = lost == 0 || lost < minimum && !call.cache?.estimated;
+    if is_small || cacheable < minimum || has_no_cache {
         return None;
     }
     let lifetime = u64::from(cache_minutes(call_usage.price)) * 60_000;
     let cause = match change(ledger, previous, call) {
         Some(cause) => cause,
-        // Providers cache in steps, so a little is always missing.
         None if lost < minimum.max(cacheable / 2) => return None,
         None if node.ended?.saturating_sub(before.ended?) > lifetime => ("a pause let it expire", None),
         None => ("the provider did not cache", None),

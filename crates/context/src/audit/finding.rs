@@ -15,8 +15,8 @@ pub struct Spend {
     pub cost_with_cache: Option<f64>,
 }
 
-/// What a finding is about. The first seven add up to the run's input. The last two are views of the same tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a finding is about. All but the last two add up to the run's input. Those are views of the same tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// One result of one tool call.
@@ -31,6 +31,10 @@ pub enum Kind {
     System,
     /// What the user and the model said.
     Messages,
+    /// The requests that one tool's server made through the host, outside the agent's context.
+    Sampling,
+    /// What the provider read by itself: the passes of its own tool loop, its compaction and its advisor.
+    Provider,
     /// What the provider counted beyond the file's text.
     Unknown,
     /// The later results of a call that was made again with the same arguments.
@@ -78,6 +82,11 @@ impl Spend {
     }
 }
 
+/// A sum of costs is unknown if either is.
+pub(super) fn sum_of(one: Option<f64>, other: Option<f64>) -> Option<f64> {
+    Some(one? + other?)
+}
+
 impl Default for Spend {
     fn default() -> Self {
         Self { tokens: 0, cost: Some(0.0), cost_with_cache: Some(0.0) }
@@ -87,9 +96,8 @@ impl Default for Spend {
 impl AddAssign for Spend {
     fn add_assign(&mut self, other: Self) {
         self.tokens += other.tokens;
-        let sum = |ours: Option<f64>, theirs: Option<f64>| Some(ours? + theirs?);
-        self.cost = sum(self.cost, other.cost);
-        self.cost_with_cache = sum(self.cost_with_cache, other.cost_with_cache);
+        self.cost = sum_of(self.cost, other.cost);
+        self.cost_with_cache = sum_of(self.cost_with_cache, other.cost_with_cache);
     }
 }
 

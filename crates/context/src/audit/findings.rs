@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use copydesk_platform::text::{count, thousands};
 use serde_json::Value;
 
+use super::conversations::Conversations;
 use super::finding::{Finding, Kind, Spend};
 use super::ledger::{Entry, Ledger};
 use crate::event::{BlockContent, BlockId};
 use crate::message::Role;
 use crate::state::TraceState;
 use crate::tokens::count_call;
-use crate::tool_name::without_server;
+use crate::tool_name::{is_run_by_provider, without_server};
 
 const ARGUMENTS_SHOWN: usize = 40;
 
@@ -25,7 +26,7 @@ struct Group {
     times: u32,
 }
 
-pub fn of(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
+pub fn of(trace: &TraceState, ledger: &Ledger, conversations: &Conversations) -> Vec<Finding> {
     let tool_uses = || trace.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.tool_use()?)));
     let call_nodes: HashMap<&BlockId, usize> =
         tool_uses().rev().filter_map(|(at, tool)| Some((&tool.result.as_ref()?.id, at))).collect();
@@ -40,7 +41,9 @@ pub fn of(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
         match &entry.block.content {
             BlockContent::Tools(tools) => {
                 for (tool, tokens) in tools {
-                    let kind = if called.contains(tool.name.as_str()) { Kind::Definition } else { Kind::UnusedTool };
+                    let is_called =
+                        called.contains(tool.name.as_str()) || called.iter().any(|name| is_run_by_provider(tool, name));
+                    let kind = if is_called { Kind::Definition } else { Kind::UnusedTool };
                     add(kind, Some(tool.name.as_str()), *tokens);
                 }
             }
@@ -48,7 +51,7 @@ pub fn of(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
                 let node = call_nodes.get(&entry.block.id).copied().unwrap_or(entry.first_request);
                 let tool = entry.call.map(|call| call.name.as_str());
                 let text = format!("result of {}", described(trace, node, tool.unwrap_or("an unknown tool")));
-                let detail = format!("{} x {}", thousands(entry.block.tokens), entry.times);
+                let detail = format!("{} x {}", thousands(entry.size), entry.times);
                 findings.push(Finding::new(trace, node, Kind::Result, tool, entry.spend, (text, detail)));
             }
             BlockContent::Message(message) => {
@@ -64,10 +67,17 @@ pub fn of(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
         }
     }
     findings.extend(groups.into_iter().map(|((kind, tool), group)| group.finding(trace, kind, tool)));
-    let (unknown, node) = ledger.unknown;
-    let words = ("input that the file lacks".into(), String::new());
-    findings.extend((unknown.tokens > 0).then(|| Finding::new(trace, node, Kind::Unknown, None, unknown, words)));
-    findings.extend(repeated_calls(trace, ledger));
+    for ((kind, tool), other) in BTreeMap::from_iter(&ledger.others) {
+        let requests = count(other.requests, "request", "requests");
+        let words = match (kind, tool) {
+            (Kind::Sampling, Some(tool)) => (format!("sampling by {}", without_server(tool)), requests),
+            (Kind::Sampling, None) => ("sampling".into(), requests),
+            (Kind::Provider, _) => ("the provider's own work".into(), requests),
+            _ => ("input that the file lacks".into(), String::new()),
+        };
+        findings.push(Finding::new(trace, other.largest.1, *kind, *tool, other.spend, words));
+    }
+    findings.extend(repeated_calls(trace, ledger, conversations));
     findings
 }
 
@@ -96,12 +106,14 @@ impl Group {
     }
 }
 
-/// One finding for each call that an agent made more than once. It is charged the results after the first.
-fn repeated_calls(trace: &TraceState, ledger: &Ledger) -> Vec<Finding> {
+/// One finding for each call that was made more than once in a conversation. It is charged the results after the first.
+fn repeated_calls(trace: &TraceState, ledger: &Ledger, conversations: &Conversations) -> Vec<Finding> {
     let mut same_calls: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    // Spans may record that a tool was called, and not with what.
+    let has_arguments = trace.imported().is_none_or(|file| file.has_system);
     for (at, node) in trace.nodes.iter().enumerate() {
-        let Some(tool) = node.tool_use() else { continue };
-        let key = (&node.actor, tool.tool.as_str(), in_one_spelling(&tool.arguments));
+        let Some(tool) = node.tool_use().filter(|tool| has_arguments || !tool.arguments.is_empty()) else { continue };
+        let key = (conversations.of_node(at), tool.tool.as_str(), in_one_spelling(&tool.arguments));
         same_calls.entry(key).or_default().push((at, tool.result.as_ref()));
     }
     let repeated = same_calls.into_iter().filter(|(_, calls)| calls.len() > 1);

@@ -5,9 +5,11 @@
 
 mod advice;
 mod cache_breaks;
+mod conversations;
 mod finding;
 mod findings;
 mod ledger;
+mod needs;
 mod recount;
 mod report;
 mod summary;
@@ -17,9 +19,10 @@ mod tests;
 mod tools;
 mod what_if;
 
+pub use conversations::Total;
 pub use finding::{Finding, Kind, Spend};
 pub use recount::Recount;
-pub use report::{Report, side_by_side};
+pub use report::{Report, ranking, side_by_side};
 pub use summary::Audit;
 pub use table::{Row, Table};
 pub use what_if::{Off, WhatIf};

@@ -6,18 +6,18 @@ use copydesk_platform::text::{count, thousands};
 use serde::Serialize;
 
 use super::advice;
+use super::conversations::Total;
 use super::finding::{Finding, Kind, Spend};
 use super::summary::Audit;
-use super::table::{Row, Table, dollars, percent};
+use super::table::{Row, Table, change, dollars, percent};
 use super::tools::ToolTotal;
-use super::what_if::{Off, WhatIf};
+use super::what_if::{Off, SEARCH_AND_OFFLOAD, WhatIf};
 use crate::tool_name::without_server;
 
-const ASSUMPTION: &str = "A what-if assumes that the model would have acted the same.";
+const ASSUMPTION: &str = "If the model acted the same. Lost: values that later calls took from results.";
 
-/// The rows of findings, and of tools, that leave a short report within 24 lines, less one for each piece of advice.
-const SHORT_FINDINGS: usize = 5;
-const SHORT_TOOLS: usize = 3;
+/// The rows that a short report begins with, in each list.
+const SHORT_ROWS: usize = 4;
 /// More things switched off than this are counted, not named.
 const NAMED_OFF: usize = 3;
 
@@ -29,6 +29,9 @@ pub struct Report {
     pub what_if: Table,
     pub findings: Table,
     pub tools: Table,
+    /// Each has no rows if there is only one.
+    pub conversations: Table,
+    pub models: Table,
     /// What the figures leave out, and which are estimates.
     pub notes: Vec<String>,
 }
@@ -42,6 +45,8 @@ impl Report {
             what_if: what_if(audit),
             findings: findings(audit),
             tools: tools(audit),
+            conversations: totals_table("By conversation and sub-agent", several(&audit.conversations)),
+            models: totals_table("By model", several(&audit.models)),
             notes: notes(audit),
         }
     }
@@ -51,24 +56,68 @@ impl Report {
         let mut report = Self::full(audit);
         report.advice.truncate(2);
         report.findings.rows.retain(|row| !row.is_inner);
-        report.findings.rows.truncate(SHORT_FINDINGS - report.advice.len());
+        report.what_if.rows.retain(|row| !row.cells[0].ends_with(SEARCH_AND_OFFLOAD));
         let mut tools: Vec<_> = audit.servers.iter().flat_map(|server| &server.tools).collect();
         tools.sort_by_key(|tool| Reverse(tool.spend.tokens));
-        tools.truncate(SHORT_TOOLS - report.advice.len());
         let row = |tool: &ToolTotal| figures(audit, &tool.tool, &tool.calls.to_string(), tool.spend, tool.node);
         report.tools.rows = tools.into_iter().map(row).collect();
+        for table in [&mut report.findings, &mut report.tools, &mut report.conversations, &mut report.models] {
+            table.rows.truncate(SHORT_ROWS);
+        }
         report
     }
+
+    /// Leaves out what matters least, and says whether there was anything.
+    pub fn shorten(&mut self) -> bool {
+        if self.tools.rows.pop().is_some() || !std::mem::take(&mut self.models.rows).is_empty() {
+            return true;
+        }
+        if self.findings.rows.len() >= SHORT_ROWS {
+            return self.findings.rows.pop().is_some();
+        }
+        !std::mem::take(&mut self.conversations.rows).is_empty() || self.advice.len() > 1 && self.advice.pop().is_some()
+    }
+
+    /// The tables that have rows, in the order that they are shown.
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        let all = [&self.findings, &self.tools, &self.conversations, &self.models, &self.what_if];
+        all.into_iter().filter(|table| !table.rows.is_empty())
+    }
+}
+
+fn several(totals: &[Total]) -> &[Total] {
+    if totals.len() > 1 { totals } else { &[] }
+}
+
+fn totals_table(name: &str, totals: &[Total]) -> Table {
+    let row = |total: &Total| {
+        let counts = [total.requests as u64, total.peak_context.into(), total.total_input, total.total_output];
+        Row::of([total.name.clone()].into_iter().chain(counts.map(thousands)).chain([dollars(total.cost_with_cache)]))
+    };
+    Table::new(&[name, "requests", "peak", "input", "output", "with cache"], totals.iter().map(row).collect())
+}
+
+/// Many runs, in the order given, under their total. Only the first `shown` get a row.
+pub fn ranking(runs: &[Total], shown: usize) -> Table {
+    let mut total = Total::named(&format!("all {}", count(runs.len(), "run", "runs")));
+    runs.iter().for_each(|run| total.add(run));
+    let costs: Vec<_> = runs.iter().filter_map(|run| run.cost_with_cache).collect();
+    total.cost_with_cache = (!costs.is_empty()).then(|| costs.iter().sum());
+    let unpriced = runs.len() - costs.len();
+    let remark = (unpriced > 0 && !costs.is_empty())
+        .then(|| format!("The total cost leaves out {} with no price.", count(unpriced, "run", "runs")));
+    Table { remark, ..totals_table("Runs", &[&[total], &runs[..shown.min(runs.len())]].concat()) }
 }
 
 fn totals(audit: &Audit) -> Vec<String> {
     let totals = &audit.trace.totals;
     let counts = format!(
-        "{}, {}. Peak context {}, total input {}.",
+        "{}, {}. Peak context {}, total input {}, output {}.",
         count(audit.requests, "request", "requests"),
         count(totals.tool_calls as usize, "tool call", "tool calls"),
         thousands(audit.recorded.peak_context),
-        thousands(audit.recorded.total_input)
+        thousands(audit.recorded.total_input),
+        thousands(audit.total("").total_output)
     );
     let about = if totals.cache_estimated { "about " } else { "" };
     let amounts = match [totals.cost(), totals.cost_with_cache()] {
@@ -152,22 +201,28 @@ fn tools(audit: &Audit) -> Table {
     Table::new(&["By server and tool", "calls", "tokens", "share", "with cache", "step"], rows)
 }
 
-/// A figure, and how it compares with the recorded one.
-fn changed(recorded: u64, tokens: u64) -> String {
-    let change = (tokens as f64 / recorded.max(1) as f64 - 1.0) * 100.0;
-    format!("{} {:>4}", thousands(tokens), format!("{:+}%", change.round() as i64))
-}
-
 fn what_if(audit: &Audit) -> Table {
-    let row = |name: String, what_if: Option<&WhatIf>| {
-        let recorded = &audit.recorded;
-        let peak = what_if.map(|what_if| changed(recorded.peak_context.into(), what_if.peak_context.into()));
-        let total = what_if.map(|what_if| changed(recorded.total_input, what_if.total_input));
-        Row::of([Some(name), peak, total].map(|cell| cell.unwrap_or("unknown".into())))
+    let recorded = &audit.recorded;
+    let tokens = |before: u64, after: u64| format!("{} {:>4}", thousands(after), change(before as f64, after as f64));
+    let figures = |what_if: &WhatIf| {
+        let bills = recorded.cost_with_cache.zip(what_if.cost_with_cache);
+        [
+            tokens(recorded.peak_context.into(), what_if.peak_context.into()),
+            tokens(recorded.total_input, what_if.total_input),
+            bills.map_or(dollars(None), |(before, after)| {
+                format!("{} {:>4}", dollars(Some(after)), change(before, after))
+            }),
+            format!("{} of {}", what_if.lost, what_if.needed),
+        ]
     };
-    let of_technique =
-        |(name, what)| row(format!("+{name}: {what}"), audit.techniques.iter().find(|each| each.technique == name));
-    let mut rows: Vec<_> = WhatIf::techniques().into_iter().map(of_technique).collect();
+    let row = |name: String, what_if: Option<&WhatIf>| {
+        Row::of([name].into_iter().chain(what_if.map_or(["unknown", "", "", ""].map(String::from), figures)))
+    };
+    let of_technique = |(name, what): (&str, &str)| {
+        let label = if what.is_empty() { format!("+{}", name.replace('_', " ")) } else { format!("+{name} ({what})") };
+        row(label, audit.techniques.iter().find(|each| each.technique == name))
+    };
+    let mut rows: Vec<_> = WhatIf::techniques(audit.trace.imported().is_some()).into_iter().map(of_technique).collect();
     let name = |off: &Off| match off {
         Off::Tool(tool) => without_server(tool).into(),
         Off::Result(node) => format!("step {}", audit.trace.nodes.get(*node).map_or(0, |node| node.step)),
@@ -177,7 +232,10 @@ fn what_if(audit: &Audit) -> Table {
         many => format!("the {many} that are switched off"),
     };
     rows.extend(audit.without.iter().map(|what_if| row(format!("without {names}"), Some(what_if))));
-    Table { remark: Some(ASSUMPTION.into()), ..Table::new(&["What if", "peak context", "total input"], rows) }
+    Table {
+        remark: Some(ASSUMPTION.into()),
+        ..Table::new(&["What if", "peak context", "total input", "with cache", "lost"], rows)
+    }
 }
 
 fn notes(audit: &Audit) -> Vec<String> {
@@ -207,10 +265,10 @@ pub fn side_by_side(audits: &[&Audit]) -> Table {
         row("cost, no caching", &|audit| dollars(audit.trace.totals.cost())),
     ];
     let by_hand = audits.iter().any(|audit| audit.without.is_some()).then_some("without");
-    for technique in WhatIf::techniques().into_iter().map(|(name, _)| name).chain(by_hand) {
+    for technique in WhatIf::techniques(false).into_iter().map(|(name, _)| name).chain(by_hand) {
         let name = if technique == "without" { "total, switched off".into() } else { format!("total, +{technique}") };
         rows.push(row(&name, &|audit| match audit.what_if().find(|each| each.technique == technique) {
-            Some(what_if) => thousands(what_if.total_input),
+            Some(what_if) => format!("{}, {} lost", thousands(what_if.total_input), what_if.lost),
             None if technique == "without" => thousands(audit.recorded.total_input),
             None => "unknown".into(),
         }));

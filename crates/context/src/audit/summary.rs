@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::conversations::{Total, by_model, largest_first};
 use super::finding::{Finding, Kind};
 use super::ledger::Ledger;
+use super::recount::Recorded;
 use super::tools::{ServerTotal, by_server};
 use super::what_if::{Off, WhatIf};
 use super::{cache_breaks, findings};
@@ -22,10 +24,13 @@ pub struct Audit {
     pub recorded: WhatIf,
     /// Largest first.
     pub findings: Vec<Finding>,
+    pub(super) conversations: Vec<Total>,
+    pub(super) models: Vec<Total>,
     pub(super) servers: Vec<ServerTotal>,
     pub(super) techniques: Vec<WhatIf>,
     pub(super) off: BTreeSet<Off>,
     pub(super) without: Option<WhatIf>,
+    basis: Recorded,
 }
 
 impl Audit {
@@ -33,20 +38,40 @@ impl Audit {
     pub fn of(trace: TraceState) -> Result<Self> {
         let requests = trace.model_calls().filter(|call| call.reply.is_some()).count();
         ensure!(requests > 0, "no request was answered, so there is nothing to audit");
-        let ledger = Ledger::of(&trace);
-        let mut findings = findings::of(&trace, &ledger);
+        let basis = Recorded::of(&trace);
+        let ledger = Ledger::of(&trace, &basis.conversations);
+        let mut findings = findings::of(&trace, &ledger, &basis.conversations);
         findings.extend(cache_breaks::of(&trace, &ledger));
         findings.sort_by_key(|finding| Reverse(finding.spend.tokens));
-        let servers = by_server(&trace, &findings);
-        let has_tools = trace.imported().is_none_or(|file| file.has_tools);
-        let techniques = WhatIf::for_each_technique(&trace, has_tools);
-        let recorded = WhatIf::as_recorded(&trace);
-        Ok(Self { trace, requests, recorded, findings, servers, techniques, off: BTreeSet::new(), without: None })
+        Ok(Self {
+            requests,
+            recorded: WhatIf::as_recorded(&trace, &basis),
+            conversations: largest_first(basis.conversations.totals.clone()),
+            models: by_model(&trace),
+            servers: by_server(&trace, &findings),
+            techniques: WhatIf::for_each_technique(&trace, &basis),
+            off: BTreeSet::new(),
+            without: None,
+            findings,
+            basis,
+            trace,
+        })
+    }
+
+    /// The whole run, under this name. Its peak is the main agent's.
+    pub fn total(&self, name: &str) -> Total {
+        let mut total = Total::named(name);
+        self.models.iter().for_each(|model| total.add(model));
+        Total {
+            peak_context: self.recorded.peak_context,
+            cost_with_cache: self.trace.totals.cost_with_cache(),
+            ..total
+        }
     }
 
     /// Recounts the run with these, and only these, switched off.
     pub fn switch_off(&mut self, off: BTreeSet<Off>) {
-        self.without = (!off.is_empty()).then(|| WhatIf::without(&self.trace, &off));
+        self.without = (!off.is_empty()).then(|| WhatIf::without(&self.trace, &self.basis, &off));
         self.off = off;
     }
 
@@ -88,9 +113,12 @@ impl Audit {
             "tool_calls": totals.tool_calls,
             "peak_context": self.recorded.peak_context,
             "total_input": self.recorded.total_input,
+            "total_output": self.total("").total_output,
             "findings": self.findings,
             "what_if": self.what_if().collect::<Vec<_>>(),
             "servers": self.servers,
+            "conversations": self.conversations,
+            "models": self.models,
             "cost": totals.cost(),
             "cost_with_cache": totals.cost_with_cache(),
             "priced_as": totals.priced_as(),

@@ -62,6 +62,10 @@ fn fitted(name: String, room: usize) -> String {
     if name.chars().count() <= room {
         return name;
     }
+    // Files differ most at the end of their paths.
+    if !name.contains(' ') && name.contains(".json") {
+        return format!("…{}", name.chars().skip(name.chars().count() + 1 - room).collect::<String>());
+    }
     let cut: String = name.chars().take(room - 1).collect();
     match cut.split_once(" (") {
         Some((before, remark)) if remark.chars().count() < 6 => before.into(),
@@ -83,4 +87,9 @@ pub fn dollars(cost: Option<f64>) -> String {
         Some(cost) if cost > 0.0 && cost < 0.000_05 => "<$0.0001".into(),
         Some(cost) => format!("${cost:.4}"),
     }
+}
+
+/// How `after` compares with `before`, such as "-86%".
+pub fn change(before: f64, after: f64) -> String {
+    format!("{:+}%", if before > 0.0 { ((after / before - 1.0) * 100.0).round() as i64 } else { 0 })
 }

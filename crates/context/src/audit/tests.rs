@@ -113,7 +113,43 @@ fn no_technique_saves_what_the_file_does_not_hold() {
         json!({"type": "assistant", "message": reply}),
     ]);
     assert_eq!(audit.findings[0].kind, Kind::Unknown);
-    assert_eq!(audit.what_if().map(|each| each.technique).collect::<Vec<_>>(), ["offload", "clear"]);
+    assert_eq!(
+        audit.what_if().map(|each| each.technique).collect::<Vec<_>>(),
+        ["offload", "clear", "clear_keeping_ids"]
+    );
     assert!(audit.what_if().all(|each| each.total_input >= 20_000));
     assert_eq!(Report::full(&audit).what_if.rows[0].cells[1], "unknown");
+}
+
+/// The first result holds a code and a word, which the last call passes on beside a port that the user named.
+fn booking() -> Audit {
+    let turn = |n: usize, arguments: Value, result: String| {
+        let call = json!({"id": n.to_string(), "function": {"name": "book", "arguments": arguments.to_string()}});
+        [
+            json!({"role": "assistant", "tool_calls": [call]}),
+            json!({"role": "tool", "tool_call_id": n.to_string(), "content": result}),
+        ]
+    };
+    let mut messages = vec![json!({"role": "user", "content": "Sail from Oban."})];
+    messages.extend(turn(0, json!({}), format!("{} Berth BK42Q, aboard Puffin at Oban.", page())));
+    messages.extend((1..5).flat_map(|n| turn(n, json!({"page": n}), page())));
+    messages.extend(turn(5, json!({"port": "Oban", "boat": "Puffin", "note": "Hold BK42Q for me"}), "Held.".into()));
+    audit(&[json!({"model": "m", "messages": messages})])
+}
+
+#[test]
+fn a_what_if_counts_the_needed_values_that_it_hides() {
+    let mut audit = booking();
+    audit.switch_off(audit.named("5").into_iter().collect());
+    let losses: Vec<_> = audit.what_if().map(|each| (each.technique, each.needed, each.lost)).collect();
+    assert_eq!(losses, [("offload", 2, 1), ("clear", 2, 2), ("clear_keeping_ids", 2, 1), ("without", 2, 2)]);
+    assert!(Report::short(&audit).advice[0].ends_with("needed values lost: 1 of 2."));
+}
+
+#[test]
+fn clearing_saves_tokens_and_pays_for_the_cache_that_it_breaks() {
+    let audit = booking();
+    assert!((audit.recorded.cost_with_cache.unwrap() - audit.trace.totals.cost_with_cache().unwrap()).abs() < 0.01);
+    let clear = audit.what_if().find(|each| each.technique == "clear").unwrap();
+    assert!(clear.total_input < audit.recorded.total_input && clear.cost_with_cache > audit.recorded.cost_with_cache);
 }

@@ -1,21 +1,21 @@
 //! What-if: the run counted again under each context technique, or with some tools and results switched off.
-//! Every request is still made, since it is assumed that the model would have acted the same.
+//!
+//! Another agent can't switch our techniques on, so each is counted in the form that it can have. `search` and `offload`
+//! are the gateway's. `clear` is a provider's or a framework's, whose marker keeps nothing of a result.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::ledger::Ledger;
-use super::recount::Recount;
-use crate::block_list::BlockList;
-use crate::event::{Block, BlockContent, BlockId};
+use super::recount::{Change, Recorded, Recount};
 use crate::history::History;
-use crate::message::Message;
-use crate::node::NodeKind;
 use crate::state::TraceState;
 use crate::techniques::Techniques;
+
+/// The rows that only another agent's run has.
+pub const CLEAR_KEEPING_IDS: &str = "clear_keeping_ids";
+pub const SEARCH_AND_OFFLOAD: &str = "search+offload";
 
 /// Something that the user has switched off.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,84 +26,67 @@ pub enum Off {
     Result(usize),
 }
 
-/// The run's input tokens under one change.
+/// The run under one change.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct WhatIf {
     pub technique: &'static str,
     pub peak_context: u32,
     pub total_input: u64,
+    pub cost_with_cache: Option<f64>,
+    /// The values in calls' arguments that came only from an earlier result, and those of them that were hidden by then.
+    pub needed: usize,
+    pub lost: usize,
 }
 
 impl WhatIf {
-    fn of(technique: &'static str, trace: &TraceState, techniques: &Techniques) -> Self {
-        let Recount { peak_context, total_input, .. } = Recount::of(trace, techniques);
-        Self { technique, peak_context, total_input }
+    fn of(technique: &'static str, trace: &TraceState, recorded: &Recorded, change: &Change) -> Self {
+        let Recount { peak_context, total_input, cost_with_cache, needed, lost } =
+            Recount::under(trace, recorded, change);
+        Self { technique, peak_context, total_input, cost_with_cache, needed, lost }
     }
 
-    pub(super) fn as_recorded(trace: &TraceState) -> Self {
-        Self::of("none", trace, &Techniques::default())
+    pub(super) fn as_recorded(trace: &TraceState, recorded: &Recorded) -> Self {
+        Self::of("none", trace, recorded, &Change::default())
     }
 
     /// The name and the words of each technique that can be tried on a recording.
-    pub(super) fn techniques() -> Vec<(&'static str, &'static str)> {
-        Techniques::default().all().filter_map(|(name, technique)| Some((name, technique.what_if()?))).collect()
+    pub(super) fn techniques(is_imported: bool) -> Vec<(&'static str, &'static str)> {
+        let all = Techniques::default();
+        let each = all.all().filter_map(|(name, technique)| Some((name, technique.what_if()?)));
+        each.chain([(CLEAR_KEEPING_IDS, ""), (SEARCH_AND_OFFLOAD, "")].into_iter().filter(|_| is_imported)).collect()
     }
 
     /// One that hides tools is left out if the definitions are unknown.
-    pub(super) fn for_each_technique(trace: &TraceState, has_tools: bool) -> Vec<Self> {
-        let each = Self::techniques().into_par_iter().map(|(name, _)| (name, Techniques::only(&[name])));
-        let each = each.filter(|(_, only)| has_tools || only.offers(&mut History::default())("any tool"));
-        each.map(|(name, only)| Self::of(name, trace, &only)).collect()
-    }
-
-    pub(super) fn without(trace: &TraceState, off: &BTreeSet<Off>) -> Self {
-        let replacements = replacements(trace, off);
-        let mut changed = trace.clone();
-        for node in &mut changed.nodes {
-            let NodeKind::Model(call) = &mut node.kind else { continue };
-            let mut blocks = BlockList::default();
-            let kept = call.blocks.iter().filter_map(|old| replacements.get(&old.id).map_or(Some(old), Option::as_ref));
-            kept.for_each(|block| blocks.push(block.clone()));
-            let [before, after] = [&call.blocks, &blocks].map(|list| u64::from(list.tokens().total()));
-            if let Some((_, call_usage)) = &mut call.reply {
-                // As in the ledger: what the provider counted beyond the blocks stays.
-                let input = u64::from(call_usage.usage.input);
-                let saved = before.saturating_sub(after) * input / input.max(before).max(1);
-                call_usage.usage.input = (input - saved) as u32;
+    pub(super) fn for_each_technique(trace: &TraceState, recorded: &Recorded) -> Vec<Self> {
+        let file = trace.imported();
+        let try_one = |(name, _): (&'static str, _)| {
+            let names: Vec<_> = if name == CLEAR_KEEPING_IDS { vec!["clear"] } else { name.split('+').collect() };
+            let mut change = Change { techniques: Techniques::only(&names), ..Change::default() };
+            if let Some(file) = file {
+                if !file.has_tools && !change.techniques.offers(&mut History::default())("any tool") {
+                    return None;
+                }
+                change.has_gateway_search = std::mem::take(&mut change.techniques.search.on);
+                if name == "clear" {
+                    change.techniques.clear.settings.ids = 0;
+                }
             }
-            call.blocks = blocks;
-        }
-        Self::of("without", &changed, &Techniques::default())
-    }
-}
-
-/// What stands in for each block that changes. `None` leaves it out.
-fn replacements(trace: &TraceState, off: &BTreeSet<Off>) -> HashMap<BlockId, Option<Arc<Block>>> {
-    let is_off = |tool: &str| off.contains(&Off::Tool(tool.into()));
-    let result_at = |off: &Off| match off {
-        Off::Result(node) => Some(&trace.nodes.get(*node)?.tool_use()?.result.as_ref()?.id),
-        Off::Tool(_) => None,
-    };
-    let emptied: HashSet<_> = off.iter().filter_map(result_at).collect();
-    let mut replacements = HashMap::new();
-    for entry in Ledger::of(trace).entries {
-        let replacement = match &entry.block.content {
-            BlockContent::Tools(tools) if tools.iter().any(|(tool, _)| is_off(&tool.name)) => {
-                let left: Vec<_> =
-                    tools.iter().map(|(tool, _)| tool).filter(|tool| !is_off(&tool.name)).cloned().collect();
-                (!left.is_empty()).then(|| Block::of_tools(&left))
-            }
-            BlockContent::Message(_) if entry.call.is_some_and(|call| is_off(&call.name)) => None,
-            BlockContent::Message(result) if emptied.contains(&entry.block.id) => {
-                Some(Block::of_message(Message { text: String::new(), ..result.clone() }))
-            }
-            BlockContent::Message(reply) if reply.calls.iter().any(|call| is_off(&call.name)) => {
-                let calls = reply.calls.iter().filter(|call| !is_off(&call.name)).cloned().collect();
-                Some(Block::of_message(Message { calls, ..reply.clone() }))
-            }
-            _ => continue,
+            Some(Self::of(name, trace, recorded, &change))
         };
-        replacements.insert(entry.block.id.clone(), replacement);
+        Self::techniques(file.is_some()).into_par_iter().filter_map(try_one).collect()
     }
-    replacements
+
+    pub(super) fn without(trace: &TraceState, recorded: &Recorded, off: &BTreeSet<Off>) -> Self {
+        let mut change = Change::default();
+        for off in off {
+            match off {
+                Off::Tool(tool) => drop(change.tools_off.insert(tool.clone())),
+                Off::Result(node) => {
+                    let result = trace.nodes.get(*node).and_then(|node| node.tool_use()?.result.as_ref());
+                    change.emptied_results.extend(result.map(|block| block.id.clone()));
+                }
+            }
+        }
+        Self::of("without", trace, recorded, &change)
+    }
 }

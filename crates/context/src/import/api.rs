@@ -19,7 +19,7 @@ impl Api {
     pub fn at_path(path: &str) -> Option<Self> {
         match path.trim_end_matches('/') {
             path if path.ends_with("/chat/completions") => Some(Self::ChatCompletions),
-            path if path.ends_with("/responses") => Some(Self::Responses),
+            path if path.ends_with("/responses") || path.ends_with("/responses/compact") => Some(Self::Responses),
             path if path.ends_with("/v1/messages") => Some(Self::AnthropicMessages),
             _ => None,
         }

@@ -2,24 +2,33 @@
 
 use serde_json::Value;
 
+use super::usage::{SideCall, side_calls, usage};
 use crate::event::{Breakpoint, Caller};
 use crate::message::{Message, Role, ToolSpec, Usage};
 
-/// More than any context window. A larger figure is damage, and would overflow the totals.
-const MOST_TOKENS: u64 = 100_000_000;
-
-/// What was sent to a model.
+/// What was sent to a model. Once it is counted, its tools and its messages are blocks.
 #[derive(Clone, Debug, Default)]
-pub struct Body {
+pub struct Body<Tools = Vec<ToolSpec>, Item = Message> {
     pub model: Option<String>,
     /// `None` if the body does not say.
-    pub tools: Option<Vec<ToolSpec>>,
-    pub messages: Vec<Message>,
-    /// The ID of an earlier answer whose conversation the provider has stored, and puts before `messages`.
-    pub continues: Option<String>,
+    pub tools: Option<Tools>,
+    pub messages: Vec<Item>,
+    /// What the provider has stored, and puts before `messages`.
+    pub stored: Option<Stored>,
     pub breakpoints: Vec<Breakpoint>,
     /// Whose request it is, where the file says.
     pub caller: Option<Caller>,
+    /// The name of a kind of message or part in it that is not known here.
+    pub unknown_shape: Option<String>,
+}
+
+/// The ID under which a provider keeps a conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Stored {
+    /// As it stood after this answer.
+    Answer(String),
+    /// As it stands: each request and answer is added to it.
+    Conversation(String),
 }
 
 /// What is known of a model's answer.
@@ -27,7 +36,10 @@ pub struct Body {
 pub struct Answer {
     pub id: Option<String>,
     pub message: Option<Message>,
+    /// The results of those of its calls that the provider ran itself.
+    pub results: Vec<Message>,
     pub usage: Option<Usage>,
+    pub side_calls: Vec<SideCall>,
     /// The provider's reason, if the call failed.
     pub error: Option<String>,
     /// It began, and did not come to its end.
@@ -46,27 +58,39 @@ impl Body {
         }
     }
 
-    pub(super) fn ends_with_reply(&self) -> bool {
-        self.messages.last().is_some_and(|message| message.role == Role::Assistant)
+    /// Adds definitions that came among the messages. A later one replaces an earlier one of its name.
+    pub(super) fn add_tools(&mut self, added: impl IntoIterator<Item = ToolSpec>) {
+        for tool in added {
+            let tools = self.tools.get_or_insert_default();
+            match tools.iter_mut().find(|known| known.name == tool.name) {
+                Some(known) => *known = tool,
+                None => tools.push(tool),
+            }
+        }
     }
 }
 
 impl Answer {
-    /// The fields that every API names alike.
-    pub(super) fn of(json: &Value, message: Option<Message>, usage: Option<Usage>) -> Self {
+    /// The fields that every API names alike. `messages` are the reply, and the results that came with it.
+    pub(super) fn of(json: &Value, messages: Vec<Message>) -> Self {
         let error = &json["error"];
         let reason = || error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), String::from);
-        let id = json["id"].as_str().map(String::from);
-        Self { id, message, usage, error: (!error.is_null()).then(reason), is_cut: false }
+        let (results, mut replies): (Vec<_>, Vec<_>) = messages.into_iter().partition(|it| it.role == Role::Tool);
+        // Gemini has a key of its own for it, and Ollama none.
+        let report = [&json["usage"], &json["usageMetadata"]].into_iter().find(|it| it.is_object()).unwrap_or(json);
+        Self {
+            id: json["id"].as_str().map(String::from),
+            message: replies.pop().map(|reply| Message { role: Role::Assistant, ..reply }),
+            results,
+            usage: usage(report),
+            side_calls: side_calls(report),
+            error: (!error.is_null()).then(reason),
+            is_cut: false,
+        }
     }
-}
 
-/// A reported count of tokens, or 0 if there is none.
-pub(super) fn tokens(json: &Value) -> u32 {
-    json.as_u64().filter(|tokens| *tokens <= MOST_TOKENS).unwrap_or(0) as u32
-}
-
-/// No request has no input, so a report of 0 is a server that doesn't count.
-pub(super) fn reported(usage: Usage) -> Option<Usage> {
-    (usage.input > 0).then_some(Usage { cached: usage.cached.min(usage.input), ..usage })
+    /// Whether anything of it was recorded.
+    pub(super) fn is_known(&self) -> bool {
+        self.message.is_some() || self.usage.is_some() || self.error.is_some()
+    }
 }

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::body::{reported, tokens};
 use super::content::items;
+use super::usage::{tokens, usage};
 use crate::message::{Message, Role, ToolCall, Usage};
 
 /// The reply so far, whether we asked for it or the proxy saw it pass.
@@ -155,21 +155,6 @@ impl PartialCall {
         }
         self.arguments.push_str(&piece.arguments);
     }
-}
-
-pub(super) fn usage(json: &Value) -> Option<Usage> {
-    let input = tokens(&json["prompt_tokens"]);
-    let details = &json["prompt_tokens_details"];
-    // Gemini bills its thinking as output, but shows it only in the total.
-    let output = tokens(&json["completion_tokens"]).max(tokens(&json["total_tokens"]).saturating_sub(input));
-    // DeepSeek and Moonshot have names of their own for it.
-    let cached = [&details["cached_tokens"], &json["prompt_cache_hit_tokens"], &json["cached_tokens"]].map(tokens);
-    let cached = cached.into_iter().max().unwrap_or(0);
-    let cache_written = tokens(&details["cache_write_tokens"]);
-    // With the user's own upstream key, OpenRouter's `cost` is only its fee.
-    let upstream = json["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| json["is_byok"] == true);
-    let cost = json["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0)).filter(|cost| *cost >= 0.0);
-    reported(Usage { input, cached, cache_written, output, cost, ..Usage::default() })
 }
 
 fn text(value: &Value) -> &str {

@@ -9,6 +9,9 @@ use crate::message::{Message, Role, ToolCall, ToolSpec};
 /// Keys whose values are encoded bytes, in parts of a type that is not known here.
 const ENCODED: [&str; 5] = ["data", "blob", "signature", "encrypted_content", "encrypted_index"];
 
+const TOOL_REFERENCE: &str = "Deferred tool: ";
+const COMPACTION: &str = "compaction";
+
 pub fn text_of(content: &Value) -> String {
     match content {
         Value::Null => String::new(),
@@ -22,21 +25,70 @@ pub fn text_of(content: &Value) -> String {
 }
 
 fn text_of_part(part: &Value) -> String {
+    known_part(part).unwrap_or_else(|| without_encoded(part).to_string())
+}
+
+/// The text of a part, if its type is known.
+fn known_part(part: &Value) -> Option<String> {
     let marker = |what: &str| format!("[{what}: not counted]");
-    match part["type"].as_str().unwrap_or_default() {
+    Some(match part["type"].as_str().unwrap_or_default() {
         _ if part["text"].is_string() => string(&part["text"]),
         "refusal" => string(&part["refusal"]),
         "thinking" => thinking(&text_of(&part["thinking"])),
-        "redacted_thinking" => String::new(),
+        "redacted_thinking" | "encrypted_content" | "mcp_tool_listing" | "fallback" | "tool_removal" => String::new(),
+        "compaction" | "search_result" => text_of(&part["content"]),
+        "tool_reference" => format!("{TOOL_REFERENCE}{}", part["tool_name"].as_str().unwrap_or(&string(&part["name"]))),
+        "tool_search_tool_search_result" => text_of(&part["tool_references"]),
+        "tool_addition" => text_of(&part["tool"]),
         "resource" if part["resource"]["text"].is_string() => string(&part["resource"]["text"]),
         "document" if part["source"]["type"] == "text" => string(&part["source"]["data"]),
-        "document" | "file" | "input_file" | "resource" => marker("file"),
+        "web_fetch_result" => text_of(&part["content"]),
+        "document" | "file" | "input_file" | "resource" | "container_upload" => marker("file"),
         kind if kind.contains("image") || kind.contains("screenshot") => marker("image"),
         kind if kind.contains("audio") => marker("audio"),
         kind if kind.contains("video") => marker("video"),
-        "" => part.to_string(),
-        _ => without_encoded(part).to_string(),
+        _ => return None,
+    })
+}
+
+/// Names the first thing in a message that is not known here, and might hide a call or a result. `is_read` tells the
+/// types of part that the format's own code reads.
+pub fn unknown_shape(message: &Value, is_read: fn(&str) -> bool) -> Option<String> {
+    let role = message["role"].as_str().unwrap_or_default();
+    if !["system", "developer", "user", "assistant", "tool", "function"].contains(&role) {
+        return Some(format!("a message with the role `{role}`"));
     }
+    let hides_content = |key: &&str| !items(&message[key]).is_empty();
+    if let Some(key) = ["parts", "contents", "toolCalls", "toolInvocations"].into_iter().find(hides_content) {
+        return Some(format!("a message with `{key}`"));
+    }
+    let is_unknown =
+        |part: &&Value| part.is_object() && !part["type"].as_str().is_some_and(is_read) && known_part(part).is_none();
+    let part = items(&message["content"]).iter().find(is_unknown)?;
+    let name = part["type"].as_str().or(part.as_object()?.keys().next().map(String::as_str))?;
+    Some(format!("a part of the type `{name}`"))
+}
+
+/// Puts a deferred tool's definition in place of each reference to it, since that is where it enters the context.
+pub fn expand_references(message: &mut Message, deferred: &[ToolSpec]) {
+    if !message.text.contains(TOOL_REFERENCE) {
+        return;
+    }
+    let definition = |line: &str| {
+        let name = line.strip_prefix(TOOL_REFERENCE)?;
+        Some(deferred.iter().find(|tool| tool.name == name)?.to_openai().to_string())
+    };
+    let lines: Vec<_> = message.text.lines().map(|line| definition(line).unwrap_or_else(|| line.into())).collect();
+    message.text = lines.join("\n");
+}
+
+/// Marks a reply that holds the provider's summary of the conversation. The provider ignores all that came before it.
+pub fn mark_compaction(reply: &mut Message) {
+    reply.provider_data = Some(COMPACTION.into());
+}
+
+pub fn is_compaction(message: &Message) -> bool {
+    message.provider_data.as_ref().is_some_and(|data| data == COMPACTION)
 }
 
 fn without_encoded(json: &Value) -> Value {
@@ -94,9 +146,22 @@ pub fn result(call_id: &Value, content: &Value, is_error: bool) -> Message {
 
 /// A tool's definition. One that the provider runs itself has only a type, which then names it.
 pub fn tool(json: &Value, schema_key: &str) -> ToolSpec {
-    let name = json["name"].as_str().or(json["server_label"].as_str()).or(json["type"].as_str()).unwrap_or_default();
+    let name = ["name", "server_label", "mcp_server_name", "type"].iter().find_map(|key| json[key].as_str());
+    let name = name.unwrap_or_default();
     let parameters = json.get(schema_key).or(json.get("format")).cloned().unwrap_or_default();
     ToolSpec { name: name.into(), description: string(&json["description"]), parameters }
+}
+
+/// The name of a tool that the provider calls on a remote MCP server.
+pub fn hosted_name(server: &Value, tool: &Value) -> Value {
+    server.as_str().map_or_else(|| tool.clone(), |server| format!("mcp__{server}__{}", string(tool)).into())
+}
+
+/// The definitions that the provider fetched from such a server.
+pub fn hosted_tools<'a>(server: &'a Value, listed: &'a Value) -> impl Iterator<Item = ToolSpec> + 'a {
+    let named =
+        |json: &Value| ToolSpec { name: string(&hosted_name(server, &json["name"])), ..tool(json, "input_schema") };
+    items(listed).iter().map(named)
 }
 
 /// Adds the next piece of one reply, which several formats split up.
@@ -106,4 +171,5 @@ pub fn join(reply: &mut Message, piece: Message) {
     }
     reply.text += &piece.text;
     reply.calls.extend(piece.calls);
+    reply.provider_data = reply.provider_data.take().or(piece.provider_data);
 }

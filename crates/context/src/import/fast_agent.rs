@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use super::body::{reported, tokens};
 use super::content::{self, items, millis, role_of, text_of};
 use super::history::Details;
+use super::usage::{reported, tokens};
 use crate::message::{Message, Usage};
 
 /// Plain text with none of these reads the same as chat completions.
@@ -65,5 +65,5 @@ fn details(message: &Value, ended: u64) -> Details {
     };
     // fast-agent's own test models report characters.
     let usage = reported(usage).filter(|_| turn["provider"] != "fast-agent");
-    Details { model: turn["model"].as_str().map(String::from), usage, breakpoints: None, ended }
+    Details { model: turn["model"].as_str().map(String::from), usage, ended, ..Details::default() }
 }

@@ -3,15 +3,18 @@
 use serde_json::Value;
 
 use super::body::{Answer, Body};
-use super::chat_stream::{ChatStream, usage};
+use super::chat_stream::ChatStream;
 use super::content::{self, items, role_of, text_of};
+use crate::event::Caller;
 use crate::message::{Message, Role};
 
 pub fn body(json: &Value) -> Body {
     let messages = items(&json["messages"]).iter().map(message).collect();
     let tool = |tool: &Value| vec![content::tool(inner(tool), "parameters")];
-    // `purpose` is in our own requests.jsonl.
-    Body { caller: serde_json::from_value(json["purpose"].clone()).ok(), ..Body::of(json, messages, tool) }
+    // `purpose` is in our own requests.jsonl, where a sub-agent goes by its name.
+    let caller = json["purpose"].as_str().map(|name| serde_json::from_value(name.into()).unwrap_or(Caller::SubAgent));
+    let unknown_shape = items(&json["messages"]).iter().find_map(|it| content::unknown_shape(it, |_| false));
+    Body { caller, unknown_shape, ..Body::of(json, messages, tool) }
 }
 
 fn message(json: &Value) -> Message {
@@ -37,9 +40,9 @@ fn inner(json: &Value) -> &Value {
 }
 
 pub fn answer(json: &Value) -> Answer {
-    let reply = Some(&json["choices"][0]["message"]).filter(|reply| reply.is_object());
-    let reply = reply.map(|reply| Message { role: Role::Assistant, ..message(reply) });
-    Answer::of(json, reply, usage(&json["usage"]))
+    // Ollama's own API has no `choices`.
+    let reply = [&json["choices"][0]["message"], &json["message"]].into_iter().find(|reply| reply.is_object());
+    Answer::of(json, Vec::from_iter(reply.map(message)))
 }
 
 pub fn streamed_answer(chunks: &[Value]) -> Answer {
@@ -47,9 +50,10 @@ pub fn streamed_answer(chunks: &[Value]) -> Answer {
     for chunk in chunks {
         stream.add(chunk);
     }
-    let error = chunks.iter().find_map(|chunk| Answer::of(chunk, None, None).error);
+    let error = chunks.iter().find_map(|chunk| chunk.get("error").and_then(|_| Answer::of(chunk, Vec::new()).error));
     let has_begun = chunks.iter().any(|chunk| !items(&chunk["choices"]).is_empty());
     // A later request repeats the message without the provider's own data, and must still match it.
     let message = has_begun.then(|| Message { provider_data: None, ..stream.message() });
-    Answer { id: None, message, usage: stream.usage, is_cut: error.is_some() || stream.finish.is_none(), error }
+    let is_cut = error.is_some() || stream.finish.is_none();
+    Answer { message, usage: stream.usage, is_cut, error, ..Answer::default() }
 }

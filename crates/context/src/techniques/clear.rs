@@ -1,7 +1,8 @@
 //! Tool result clearing: results that the model has already seen are replaced by a short marker.
 //!
 //! They are cleared in batches, once they add up to a threshold, because each clearing changes the middle of the
-//! request, and so breaks the provider's prompt cache from there on.
+//! request, and so breaks the provider's prompt cache from there on. A marker keeps its result's identifiers, which are
+//! what a later call is likeliest to need.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -10,8 +11,10 @@ use serde::Deserialize;
 
 use super::technique::{Technique, Turn};
 use crate::history::Entry;
+use crate::ids::identifiers_to_keep;
 use crate::message::Role;
 
+/// How every marker begins.
 pub const MARKER: &str = "[This result was cleared to save context. Call the tool again if you need it.]";
 
 /// A result this small saves little, and often holds an ID that the agent still needs.
@@ -25,11 +28,13 @@ pub struct Clear {
     pub above: u32,
     /// How many of the newest results are kept, though the model has seen them.
     pub keep: usize,
+    /// The most tokens of a result's identifiers that its marker keeps.
+    pub ids: u32,
 }
 
 impl Default for Clear {
     fn default() -> Self {
-        Self { above: 4_000, keep: 2 }
+        Self { above: 4_000, keep: 2, ids: 240 }
     }
 }
 
@@ -40,19 +45,36 @@ impl Technique for Clear {
     }
 
     fn what_if(&self) -> Option<&'static str> {
-        Some("old results are dropped")
+        Some("old results go")
     }
 
     async fn edit(&self, turn: &mut Turn<'_>) -> Result<()> {
-        let seen = turn.history().seen();
-        let is_seen_result = |entry: &&Entry| entry.index < seen && entry.message.role == Role::Tool;
-        let mut results: Vec<_> = turn.history().shown().filter(is_seen_result).collect();
-        results.truncate(results.len().saturating_sub(self.keep));
-        results.retain(|entry| entry.tokens > SMALL);
-        if results.iter().map(|entry| entry.tokens).sum::<u32>() > self.above {
-            let markers: Vec<_> = results.iter().map(|entry| (entry.index, Some(entry.with_text(MARKER)))).collect();
+        let history = turn.history();
+        let mut results = history.results_over(SMALL, turn.name);
+        let are_enough = |results: &[&Entry]| results.iter().map(|entry| entry.tokens).sum::<u32>() > self.above;
+        if !are_enough(&results) {
+            return Ok(());
+        }
+        let seen = history.seen();
+        let mut seen_results = history.shown().rev().filter(|it| it.index < seen && it.message.role == Role::Tool);
+        let newest_old = seen_results.nth(self.keep).map(|entry| entry.index);
+        drop(seen_results);
+        results.retain(|entry| Some(entry.index) <= newest_old);
+        if are_enough(&results) {
+            let markers: Vec<_> = results.iter().map(|it| (it.index, Some(it.with_text(self.marker(it))))).collect();
             turn.replace(&format!("cleared {}", count(markers.len(), "result", "results")), markers);
         }
         Ok(())
+    }
+}
+
+impl Clear {
+    /// The call's own arguments stay in the conversation, so what they hold need not be kept.
+    fn marker(&self, result: &Entry) -> String {
+        let arguments = result.call.as_ref().map_or("", |call| &call.arguments);
+        match identifiers_to_keep(&result.message.text, arguments, self.ids) {
+            ids if ids.is_empty() => MARKER.into(),
+            ids => format!("{MARKER} It named: {ids}"),
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! A technique is one file, which implements [`Technique`], and one line in the list below. The agent loop and the
 //! audit's what-if both walk that list, in `pipeline.rs`.
 
+pub mod gateway;
 mod pieces;
 mod pipeline;
 mod switch;

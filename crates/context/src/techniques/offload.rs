@@ -1,5 +1,6 @@
 //! Offloading: a large tool result stays in the history, and the model is sent a preview and a handle. It reads back
 //! what it needs with a tool. The result is replaced before it is first sent, so no prompt cache is broken.
+//! A preview also lists the identifiers that come after it, which often saves a reading.
 
 use std::fmt;
 
@@ -12,8 +13,9 @@ use serde_json::{Value, json};
 use super::pieces::{beginning, escape_end_tag};
 use super::technique::{Technique, Turn};
 use crate::history::Entry;
+use crate::ids::identifiers_to_keep;
 use crate::message::{Role, ToolSpec};
-use crate::tokens::count_message;
+use crate::tokens::{count_message, count_text};
 
 pub const TOOL: &str = "read_result";
 /// About what the tags around an excerpt cost.
@@ -27,13 +29,15 @@ pub struct Offload {
     pub above: u32,
     /// The tokens of its beginning that the model is shown.
     pub preview: u32,
+    /// The most tokens of the identifiers after that, which it is shown too.
+    pub ids: u32,
     /// The most tokens that one call reads back.
     pub page: u32,
 }
 
 impl Default for Offload {
     fn default() -> Self {
-        Self { above: 500, preview: 80, page: 800 }
+        Self { above: 500, preview: 80, ids: 240, page: 800 }
     }
 }
 
@@ -51,17 +55,15 @@ impl Technique for Offload {
     }
 
     fn what_if(&self) -> Option<&'static str> {
-        Some("large results become previews")
+        Some("previews")
     }
 
     async fn edit(&self, turn: &mut Turn<'_>) -> Result<()> {
-        // Below this size, the preview and its tags would save nothing.
-        let above = self.above.max(self.preview.saturating_add(TAGS));
         let preview = |entry: &Entry| {
-            let preview = entry.with_text(Excerpt::of(&entry.message.text, 0, self.preview).to_string());
+            let preview = entry.with_text(self.preview_of(&entry.message.text));
             (count_message(&preview) < entry.tokens).then_some((entry.index, Some(preview)))
         };
-        let large = turn.history().shown().filter(|entry| entry.is_large_result(above));
+        let large = turn.history().results_over(self.least(), turn.name).into_iter().filter(|it| it.is_large_result(self.least()));
         let previews: Vec<_> = large.filter_map(preview).collect();
         turn.replace(&format!("offloaded {}", count(previews.len(), "result", "results")), previews);
         Ok(())
@@ -82,10 +84,37 @@ impl Technique for Offload {
     }
 
     async fn answer(&self, arguments: Value, turn: &mut Turn<'_>) -> Result<String> {
-        let arguments = Arguments::deserialize(arguments).context("the arguments don't fit the schema")?;
         let results = turn.history().originals().rev().filter(|entry| entry.message.role == Role::Tool);
-        let text = results.map(|entry| &entry.message.text).find(|text| handle(text) == arguments.handle.trim());
+        self.read(arguments, |wanted| results.map(|entry| &*entry.message.text).find(|text| handle(text) == wanted))
+    }
+}
+
+impl Offload {
+    /// Below this size, the preview and its tags would save nothing.
+    fn least(&self) -> u32 {
+        self.above.max(self.preview.saturating_add(TAGS))
+    }
+
+    fn preview_of(&self, result: &str) -> String {
+        let excerpt = Excerpt::of(result, 0, self.preview);
+        match identifiers_to_keep(result, excerpt.text, self.ids) {
+            ids if ids.is_empty() => excerpt.to_string(),
+            ids => excerpt.to_string().replacen(">\n", &format!(" later_ids=\"{ids}\">\n"), 1),
+        }
+    }
+
+    /// What stands for a result that is in no history.
+    pub fn preview_if_large(&self, result: &str) -> Option<String> {
+        let is_large = count_text(result) > self.least();
+        is_large.then(|| self.preview_of(result)).filter(|preview| preview.len() < result.len())
+    }
+
+    /// Answers a call of its tool. `find` gives the result that has a handle.
+    pub fn read<T: AsRef<str>>(&self, arguments: Value, find: impl FnOnce(&str) -> Option<T>) -> Result<String> {
+        let arguments = Arguments::deserialize(arguments).context("the arguments don't fit the schema")?;
+        let text = find(arguments.handle.trim());
         let text = text.context("no result has that handle; copy one from an <excerpt>, or call its tool again")?;
+        let text = text.as_ref();
         let start = arguments.start.unwrap_or(0.0) as usize;
         ensure!(start < text.len(), "that result ends at {}", text.len());
         let mut start = text.floor_char_boundary(start);
@@ -102,7 +131,7 @@ impl Technique for Offload {
 }
 
 /// Made from the text alone, so that it is the same after a conversation is resumed.
-fn handle(text: &str) -> String {
+pub fn handle(text: &str) -> String {
     format!("res_{:.8}", copydesk_platform::sha256::of(text))
 }
 

@@ -13,6 +13,7 @@ use super::technique::{Technique, Turn};
 use crate::message::ToolSpec;
 
 pub const TOOL: &str = "search_tools";
+pub const NOTHING_FOUND: &str = "No tool was found. Try a query in other words.";
 /// The most tokens that the search tool spends on naming the servers.
 const SERVER_NAMES: u32 = 100;
 
@@ -45,7 +46,7 @@ impl Technique for Search {
     }
 
     fn what_if(&self) -> Option<&'static str> {
-        Some("an extra request finds each tool")
+        Some("tools on demand")
     }
 
     fn offers(&self, turn: &Turn<'_>) -> Option<BTreeSet<String>> {
@@ -76,20 +77,25 @@ impl Technique for Search {
 
     /// Exact names need no ranking, and so nothing is embedded for them.
     async fn answer(&self, arguments: Value, turn: &mut Turn<'_>) -> Result<String> {
-        let Arguments { query, names } =
-            Arguments::deserialize(arguments).context("the arguments don't fit the schema")?;
-        let mut names = names.unwrap_or_default();
-        let mut query = query.filter(|query| !query.trim().is_empty());
-        ensure!(query.is_some() || !names.is_empty(), "give a query, or the names of tools");
-        names.extend(query.take_if(|query| turn.host.tool_named(query).is_some()));
+        let (names, query) = wanted(arguments, |name| turn.host.tool_named(name).is_some())?;
         let mut found: Vec<_> = names.iter().filter_map(|name| turn.host.tool_named(name)).collect();
         if let Some(query) = query {
             found.extend(turn.host.search_tools(query, self.limit.max(1)).await?);
         }
         turn.remember(&found);
         Ok(match found.is_empty() {
-            true => "No tool was found. Try a query in other words.".into(),
+            true => NOTHING_FOUND.into(),
             false => format!("You can now call: {}", found.join(", ")),
         })
     }
+}
+
+/// The names that a call of the search tool gives, and its query, unless that is itself a tool's name.
+pub fn wanted(arguments: Value, is_name: impl Fn(&str) -> bool) -> Result<(Vec<String>, Option<String>)> {
+    let Arguments { query, names } = Arguments::deserialize(arguments).context("the arguments don't fit the schema")?;
+    let mut names = names.unwrap_or_default();
+    let mut query = query.filter(|query| !query.trim().is_empty());
+    ensure!(query.is_some() || !names.is_empty(), "give a query, or the names of tools");
+    names.extend(query.take_if(|query| is_name(query)));
+    Ok((names, query))
 }

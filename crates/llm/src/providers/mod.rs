@@ -14,7 +14,6 @@ mod repeats;
 mod schema;
 #[cfg(test)]
 mod tests;
-mod thinking;
 
 pub use check::check;
 
@@ -25,7 +24,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use copydesk_context::{Reply, Request, join_messages};
+use copydesk_context::{Reply, Request, ThinkingFilter, join_messages};
 use copydesk_platform::{Config, HttpClient, HttpSettings};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -36,7 +35,6 @@ use api_error::Cause;
 use endpoint::ModelEndpoint;
 use error::ProviderError;
 use queue::RateLimitQueue;
-use thinking::ThinkingFilter;
 
 /// Long enough for a per-minute limit to clear. A provider that asks for more is reported, not waited for.
 const MAX_WAIT: Duration = Duration::from_secs(90);

@@ -79,6 +79,11 @@ impl Connection {
         self.lists.lock().clone()
     }
 
+    /// A tool as the server lists it, or null.
+    pub fn definition(&self, tool: &str) -> Value {
+        self.lists.lock().tools.iter().find(|listed| listed["name"] == tool).cloned().unwrap_or_default()
+    }
+
     /// What the server tells a model about its use, as a message. It has a resource's role and not the system
     /// prompt's, since it is outside text.
     pub fn instructions(&self) -> Option<Message> {
@@ -99,7 +104,7 @@ impl Connection {
     async fn try_call(&self, tool: &str, arguments: Map<String, Value>, span: &Span) -> Result<ToolResult> {
         let running = self.running()?;
         let handler = &self.client.handler;
-        let listed = self.lists.lock().tools.iter().find(|listed| listed["name"] == tool).cloned().unwrap_or_default();
+        let listed = self.definition(tool);
         let mut arguments = Value::from(arguments);
         tidy(&mut arguments, &listed["inputSchema"]);
         handler.check_call(tool, &arguments)?;

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::content::text_of;
 use crate::meta;
+use crate::server::ToolOutput;
 
 /// The most of one result that reaches a model: about 50,000 tokens.
 pub const MAX_RESULT: usize = 200_000;
@@ -25,12 +26,7 @@ pub struct ToolResult {
 
 impl ToolResult {
     pub(super) fn from_json(json: Value, artifact: Option<Artifact>) -> Self {
-        let text = text_of(&json["content"]);
-        let text = match json.get("structuredContent").filter(|_| text.is_empty()) {
-            Some(structured) => unparsed(structured).map_or_else(|| structured.to_string(), String::from),
-            None => text,
-        };
-        Self { text: within_limit(text), failed: json["isError"] == true, artifact, json }
+        Self { text: text_for_model(&json), failed: json["isError"] == true, artifact, json }
     }
 
     pub fn failure(error: impl std::fmt::Display) -> Self {
@@ -55,6 +51,26 @@ impl ToolResult {
         let structured = self.json.get("structuredContent").filter(|value| unparsed(value).is_none());
         Message { structured: structured.cloned(), ..message }
     }
+}
+
+/// To pass the result on: whole, with its images and structured content, but with any edit that was made to its text.
+impl From<ToolResult> for ToolOutput {
+    fn from(ToolResult { text, failed, artifact, mut json }: ToolResult) -> Self {
+        let is_edited = text != text_for_model(&json);
+        let parsed = |value: Value| unparsed(&value).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value);
+        let structured = json.get_mut("structuredContent").map(Value::take).map(parsed);
+        let content = json.get_mut("content").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+        let output = Self { content, failed, structured: None, artifact };
+        Self { structured, ..if is_edited { output.with_text_alone(text) } else { output } }
+    }
+}
+
+fn text_for_model(json: &Value) -> String {
+    let text = text_of(&json["content"]);
+    within_limit(match json.get("structuredContent").filter(|_| text.is_empty()) {
+        Some(structured) => unparsed(structured).map_or_else(|| structured.to_string(), String::from),
+        None => text,
+    })
 }
 
 /// Serializes as the whole MCP result.

@@ -37,7 +37,12 @@ pub(super) enum Signal {
 
 impl CallContext {
     pub fn progress(&self, done: usize, total: usize, message: &str) {
-        self.signal(Signal::Progress { done: done as f64, total: Some(total as f64), message: message.into() });
+        self.report(done as f64, Some(total as f64), message);
+    }
+
+    /// Progress in any unit, whose total may be unknown.
+    pub fn report(&self, done: f64, total: Option<f64>, message: &str) {
+        self.signal(Signal::Progress { done, total, message: message.into() });
     }
 
     /// An MCP log message, which our host shows in the trace.

@@ -179,7 +179,7 @@ fn input_tools() -> Vec<Tool> {
 fn schema_tools() -> Vec<Tool> {
     let with_schema = |name, schema| {
         let mut tool = tool(name, async |_, words| Ok(words));
-        tool.schema = schema;
+        tool.definition["inputSchema"] = schema;
         tool
     };
     let rich = json!({
@@ -197,14 +197,19 @@ fn schema_tools() -> Vec<Tool> {
 
 fn resources() -> Vec<Resource> {
     let plain = |uri| Resource::text(uri, "A text.", "text/plain", |part| Ok(format!("Data for ID: {part}")));
-    let read = Arc::new(|_: &str| Ok(json!({"blob": PNG})));
-    let binary = Resource { uri: "test://static-binary", description: "An image.", mime_type: "image/png", read };
+    let read = Arc::new(|_: &str, _: &str| Ok(json!({"blob": PNG})));
+    let binary =
+        Resource { uri: "test://static-binary".into(), description: "An image.", mime_type: "image/png", read };
     vec![plain("test://static-text"), plain("test://watched-resource"), plain("test://template/{id}/data"), binary]
 }
 
 fn prompts() -> Vec<Prompt> {
-    let prompt =
-        |name, arguments, write: Arc<RenderPrompt>| Prompt { name, description: "A fixture.", arguments, write };
+    let prompt = |name: &str, arguments: &[&str], write: Arc<RenderPrompt>| Prompt {
+        name: name.into(),
+        description: "A fixture.".into(),
+        arguments: arguments.iter().map(|name| (*name).into()).collect(),
+        write,
+    };
     let embedding =
         |_, given: PromptArguments| async move { Ok(vec![embedded(&given["resourceUri"]), text("Read it.")]) }.boxed();
     let picturing = |_, _| async { Ok(vec![image(), text("Look at it.")]) }.boxed();

@@ -47,24 +47,28 @@ impl ServerHandler for Handler {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_prompts().enable_logging();
         let capabilities = capabilities.enable_completions().enable_resources().enable_resources_subscribe().build();
         let name = own_name(self.server.name);
-        ServerConfig::new(capabilities).with_server_info(Implementation::new(name, env!("CARGO_PKG_VERSION")))
+        let mut info =
+            ServerConfig::new(capabilities).with_server_info(Implementation::new(name, env!("CARGO_PKG_VERSION")));
+        info.instructions.clone_from(&self.server.instructions);
+        info
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Answer<ListToolsResult> {
-        uncached("tools", self.server.tools.iter().map(|tool| tool.definition()))
+        uncached("tools", self.server.tools.iter().map(|tool| tool.definition.clone()))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        typed(self.server.tools.iter().find(|tool| tool.name == name)?.definition()).ok()
+        typed(self.server.tools.iter().find(|tool| tool.name() == name)?.definition.clone()).ok()
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
-        let Some(tool) = self.server.tools.iter().find(|tool| tool.name == params.name) else {
+        let Some(tool) = self.server.tools.iter().find(|tool| tool.name() == params.name) else {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", params.name), None));
         };
         let handle = params.request_state;
         let answers = params.input_responses;
-        let attempt = CallAttempt { name: format!("tool {}", tool.name), handle, answers, level: self.level(&context) };
+        let attempt =
+            CallAttempt { name: format!("tool {}", tool.name()), handle, answers, level: self.level(&context) };
         let body = |call| tool.run(call, params.arguments.unwrap_or_default());
         match self.server.suspended.drive(attempt, context, body).await? {
             CallOutcome::Complete(result) => typed::<CallToolResult>(result).map(Into::into),
@@ -78,7 +82,7 @@ impl ServerHandler for Handler {
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Answer<ListPromptsResult> {
-        let argument = |name: &&str| json!({"name": name.trim_end_matches('?'), "required": !name.ends_with('?')});
+        let argument = |name: &String| json!({"name": name.trim_end_matches('?'), "required": !name.ends_with('?')});
         let prompts = self.server.prompts.iter().map(|prompt| {
             let arguments: Vec<_> = prompt.arguments.iter().map(argument).collect();
             json!({"name": prompt.name, "description": prompt.description, "arguments": arguments})
@@ -93,7 +97,7 @@ impl ServerHandler for Handler {
         let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into());
         let mut given: PromptArguments = params.arguments.into_iter().flatten().map(|(k, v)| (k, text(v))).collect();
         given.retain(|_, value| !value.is_empty());
-        if let Some(name) = prompt.arguments.iter().find(|name| !name.ends_with('?') && !given.contains_key(**name)) {
+        if let Some(name) = prompt.arguments.iter().find(|name| !name.ends_with('?') && !given.contains_key(*name)) {
             return Err(invalid(format!("{} needs a {name}", prompt.name)));
         }
         if let Some(name) = given.keys().find(|name| !prompt.arguments.iter().any(|a| a.trim_end_matches('?') == *name))
@@ -102,7 +106,7 @@ impl ServerHandler for Handler {
         }
         let handle = params.request_state;
         let answers = params.input_responses;
-        let description = prompt.description;
+        let description = prompt.description.clone();
         let attempt =
             CallAttempt { name: format!("prompt {}", prompt.name), handle, answers, level: self.level(&context) };
         let to_result = move |contents: anyhow::Result<Vec<Value>>| {
@@ -175,7 +179,7 @@ fn uncached<T: serde::de::DeserializeOwned>(key: &str, items: impl IntoIterator<
 }
 
 fn listed(resource: &Resource, key: &str) -> Value {
-    let name = resource.uri.split_once("://").map_or(resource.uri, |(_, name)| name);
+    let name = resource.uri.split_once("://").map_or(&*resource.uri, |(_, name)| name);
     json!({key: resource.uri, "name": name, "description": resource.description, "mimeType": resource.mime_type})
 }
 

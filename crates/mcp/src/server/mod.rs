@@ -30,6 +30,8 @@ pub struct Server {
     pub tools: Vec<Tool>,
     pub resources: Vec<Resource>,
     pub prompts: Vec<Prompt>,
+    /// What a client tells its model about the server.
+    pub instructions: Option<String>,
     suspended: input_required::SuspendedCalls,
 }
 
@@ -47,12 +49,12 @@ impl Server {
     }
 }
 
-type ReadResource = dyn Fn(&str) -> Result<Value> + Send + Sync;
+type ReadResource = dyn Fn(&str, &str) -> Result<Value> + Send + Sync;
 
 /// Something that a host can read. A URI with a `{name}` in it is a template.
 #[derive(Clone)]
 pub struct Resource {
-    uri: &'static str,
+    uri: String,
     description: &'static str,
     mime_type: &'static str,
     read: Arc<ReadResource>,
@@ -66,7 +68,22 @@ impl Resource {
         mime_type: &'static str,
         read: impl Fn(&str) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { uri, description, mime_type, read: Arc::new(move |part| Ok(json!({"text": read(part)?}))) }
+        Self {
+            uri: uri.into(),
+            description,
+            mime_type,
+            read: Arc::new(move |_, part| Ok(json!({"text": read(part)?}))),
+        }
+    }
+
+    /// Another server's resource or template, as text. `read` is given the whole URI.
+    pub fn relayed(uri: String, read: impl Fn(&str) -> Result<String> + Send + Sync + 'static) -> Self {
+        Self {
+            uri,
+            description: "",
+            mime_type: "text/plain",
+            read: Arc::new(move |uri, _| Ok(json!({"text": read(uri)?}))),
+        }
     }
 
     fn is_template(&self) -> bool {
@@ -75,13 +92,13 @@ impl Resource {
 
     /// The content at `uri`, if that is this resource.
     fn contents(&self, uri: &str) -> Option<Result<Value>> {
-        let part = match self.uri.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?.1))) {
+        let part = match self.uri.split_once('{').and_then(|(start, rest)| Some((start, rest.rsplit_once('}')?.1))) {
             Some((start, end)) => uri.strip_prefix(start)?.strip_suffix(end)?,
             // Some clients read a URI as a URL, which adds a slash after the "host".
-            None => (uri.trim_end_matches('/') == self.uri).then_some("")?,
+            None => (uri.trim_end_matches('/') == self.uri.trim_end_matches('/')).then_some("")?,
         };
         let part = percent_encoding::percent_decode_str(part).decode_utf8_lossy();
-        Some((self.read)(&part).map(|mut contents| {
+        Some((self.read)(uri, &part).map(|mut contents| {
             contents["uri"] = json!(uri);
             contents["mimeType"] = json!(self.mime_type);
             contents
@@ -96,10 +113,10 @@ type RenderPrompt = dyn Fn(CallContext, PromptArguments) -> BoxFuture<'static, R
 /// A message template that the user can pick by name.
 #[derive(Clone)]
 pub struct Prompt {
-    name: &'static str,
-    description: &'static str,
+    name: String,
+    description: String,
     /// Names; an optional one ends in `?`.
-    arguments: &'static [&'static str],
+    arguments: Vec<String>,
     write: Arc<RenderPrompt>,
 }
 
@@ -110,12 +127,24 @@ impl Prompt {
         arguments: &'static [&'static str],
         write: impl Fn(&PromptArguments) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
-        let write = Arc::new(write);
-        let write = move |_, arguments| {
-            let write = write.clone();
-            async move { Ok(vec![json!({"type": "text", "text": write(&arguments)?})]) }.boxed()
-        };
-        Self { name, description, arguments, write: Arc::new(write) }
+        let arguments = arguments.iter().map(|name| (*name).to_owned()).collect();
+        Self::relayed(name.into(), description.into(), arguments, move |_, given| std::future::ready(write(&given)))
+    }
+
+    /// A prompt that is known only at run time, such as another server's.
+    pub fn relayed<Text: Future<Output = Result<String>> + Send + 'static>(
+        name: String,
+        description: String,
+        arguments: Vec<String>,
+        write: impl Fn(CallContext, PromptArguments) -> Text + Send + Sync + 'static,
+    ) -> Self {
+        let to_content = |text: Result<String>| Ok(vec![json!({"type": "text", "text": text?})]);
+        Self {
+            name,
+            description,
+            arguments,
+            write: Arc::new(move |call, given| write(call, given).map(to_content).boxed()),
+        }
     }
 }
 

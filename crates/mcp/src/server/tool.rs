@@ -22,11 +22,8 @@ type Body = dyn Fn(CallContext, Map<String, Value>) -> BoxFuture<'static, Result
 /// One tool of a server.
 #[derive(Clone)]
 pub struct Tool {
-    pub name: &'static str,
-    description: &'static str,
-    pub(super) schema: Value,
-    read_only: bool,
-    destructive: bool,
+    /// As `tools/list` gives it.
+    pub(super) definition: Value,
     body: Arc<Body>,
 }
 
@@ -55,17 +52,34 @@ impl Tool {
             let work = schema::read(&shape, arguments).map(|arguments| body(state.clone(), call, arguments));
             async move { Ok(work?.await?.into()) }.boxed()
         };
-        Self { name, description, schema, read_only: false, destructive: false, body: Arc::new(body) }
+        let annotations = json!({"readOnlyHint": false, "destructiveHint": false});
+        let definition =
+            json!({"name": name, "description": description, "inputSchema": schema, "annotations": annotations});
+        Self { definition, body: Arc::new(body) }
+    }
+
+    /// A tool whose definition is known only at run time, such as another server's. Its arguments are not checked.
+    pub fn relayed<Work: Future<Output = Result<ToolOutput>> + Send + 'static>(
+        definition: Value,
+        body: impl Fn(CallContext, Value) -> Work + Send + Sync + 'static,
+    ) -> Self {
+        Self { definition, body: Arc::new(move |call, arguments| body(call, arguments.into()).boxed()) }
+    }
+
+    pub fn name(&self) -> &str {
+        self.definition["name"].as_str().unwrap_or_default()
     }
 
     /// It changes nothing, so a host may run it beside others and need not ask first.
-    pub fn read_only(self) -> Self {
-        Self { read_only: true, ..self }
+    pub fn read_only(mut self) -> Self {
+        self.definition["annotations"]["readOnlyHint"] = true.into();
+        self
     }
 
     /// It removes something, or does what can't be undone.
-    pub fn destructive(self) -> Self {
-        Self { destructive: true, ..self }
+    pub fn destructive(mut self) -> Self {
+        self.definition["annotations"]["destructiveHint"] = true.into();
+        self
     }
 
     /// An error becomes a failed result, which the model can read, unless the body raised a protocol error.
@@ -85,19 +99,14 @@ impl Tool {
         };
         work.boxed()
     }
-
-    pub(super) fn definition(&self) -> Value {
-        let annotations = json!({"readOnlyHint": self.read_only, "destructiveHint": self.destructive});
-        json!({"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": annotations})
-    }
 }
 
 /// What a tool's body returns. A `String` converts into one.
 pub struct ToolOutput {
-    pub(super) content: Vec<Value>,
-    failed: bool,
-    structured: Option<Value>,
-    artifact: Option<Artifact>,
+    pub(crate) content: Vec<Value>,
+    pub(crate) failed: bool,
+    pub(crate) structured: Option<Value>,
+    pub(crate) artifact: Option<Artifact>,
 }
 
 impl ToolOutput {
@@ -113,6 +122,22 @@ impl ToolOutput {
     /// Attaches a value for the host, at no cost to any model's context.
     pub fn with_artifact(self, artifact: impl Into<Artifact>) -> Self {
         Self { artifact: Some(artifact.into()), ..self }
+    }
+
+    /// Its text parts, joined.
+    pub fn text(&self) -> String {
+        let texts: Vec<_> = self.content.iter().filter_map(text_in).collect();
+        match &self.structured {
+            Some(structured) if texts.is_empty() => structured.to_string(),
+            _ => texts.join("\n"),
+        }
+    }
+
+    /// Puts `text` in place of its text parts and its structured content. Images and links stay.
+    pub fn with_text_alone(mut self, text: String) -> Self {
+        self.content.retain(|part| text_in(part).is_none());
+        self.content.insert(0, json!({"type": "text", "text": text}));
+        Self { structured: None, ..self }
     }
 
     fn into_json(self) -> Value {
@@ -131,4 +156,8 @@ impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
         Self { content: vec![json!({"type": "text", "text": text})], failed: false, structured: None, artifact: None }
     }
+}
+
+fn text_in(part: &Value) -> Option<&str> {
+    part.get("resource").unwrap_or(part)["text"].as_str()
 }

@@ -52,7 +52,7 @@ impl Call {
     pub fn shown(&self) -> &str {
         let text = self.result.as_deref().unwrap_or_default();
         let inside = technique_text::excerpt_in(text).map(|excerpt| excerpt.text).or(technique_text::report_in(text));
-        if text == clear::MARKER { "" } else { inside.unwrap_or(text) }
+        if text.starts_with(clear::MARKER) { "" } else { inside.unwrap_or(text) }
     }
 
     /// As much of the result as is known.

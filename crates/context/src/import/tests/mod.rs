@@ -1,5 +1,7 @@
 //! One small run, written in each format, must give the same requests.
 
+mod agents;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -124,7 +126,7 @@ fn an_unknown_file_gets_the_list_of_formats_and_a_huge_one_is_not_read() {
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(MAX_BYTES + 1).unwrap();
-    assert!(state_of(file.path()).unwrap_err().to_string().contains("limit of 500 MB"));
+    assert!(state_of(file.path()).unwrap_err().to_string().contains("limit of 8 GB"));
 }
 
 #[test]
