@@ -11,6 +11,7 @@ use super::finding::{Finding, Kind};
 use super::summary::Audit;
 use super::table::{change, percent};
 use super::what_if::WhatIf;
+use crate::node::NodeKind;
 use crate::tool_name::{server_of, without_server};
 
 /// After the first, a remedy is named only if it is for at least one token in this many.
@@ -86,14 +87,21 @@ fn sentences(audit: &Audit, findings: &[&Finding], tokens: u64) -> String {
             "Shorten the system prompt, or let a tool fetch its parts when needed: it made {share}. {}",
             if_ours("It is `system` and `resources` in session.toml.", format!("{shown} it."))
         ),
+        Kind::Messages
+            if audit.trace.nodes.iter().filter(|node| matches!(node.kind, NodeKind::Run(_))).count() == 1 =>
+        {
+            format!(
+                "Shorten the tasks and the replies, which every later request holds: they made {share}. {shown} the longest."
+            )
+        }
         Kind::Messages => format!(
             "What the user and the model said made {share}. Start a new conversation for a new task, or compact this \
              one with {}, which loses what its summary leaves out.",
             if agent == Agent::Other { "the API's `context_management`" } else { "`/compact`" }
         ),
         Kind::Sampling => format!(
-            "Servers' own model calls (sampling) made {share}, {tool}'s most. They are outside the context, so a \
-             cheaper model can take them: set `sampling_model` in config.toml."
+            "Servers' own model calls (sampling) made {share}. They are outside the context, so a cheaper model \
+             can take them: set `sampling_model` in config.toml."
         ),
         Kind::Provider => format!(
             "The provider's own tool loops, compaction and advisor made {share}. `max_uses` on its tools, or \
