@@ -163,4 +163,8 @@ fn a_folders_programs_run_only_once_it_is_approved() {
     home.write("mine/session.toml", &session("second"));
     assert!(home.run(&task).failure().contains("give --allow") && !home.path("mine/second").exists());
     home.run(&[&task[..], &["--allow"]].concat()).ok();
+
+    let own_path = home.path("mine").canonicalize().unwrap();
+    home.write("mine/session.toml", &format!("system = 'x'\n[commands]\n{own_path:?} = 'touch third'"));
+    assert!(home.run(&task).failure().contains("with letters") && !home.path("mine/third").exists());
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use copydesk_context::techniques::{self, Techniques};
 use copydesk_mcp::ProtocolRevision;
 use copydesk_platform::{Shipped, files};
@@ -199,6 +199,11 @@ impl SessionConfig {
         // A tool's name is matched in any letter case, even where the key is in quotes.
         fn lowered<T>(table: BTreeMap<String, T>) -> BTreeMap<String, T> {
             table.into_iter().map(|(tool, value)| (tool.to_lowercase(), value)).collect()
+        }
+        // Approvals go by a server's name or a folder's path, so a name must never pass for a path.
+        let is_plain = |name: &&String| name.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c));
+        if let Some(name) = session_config.commands.keys().find(|name| !is_plain(name)) {
+            bail!("{}: name the command `{name}` with letters, digits, - and _", file.display());
         }
         let mut servers = session_config.servers.clone();
         let is_listed = |name: &String| session_config.servers.iter().any(|listed| listed.get_ref() == name);
