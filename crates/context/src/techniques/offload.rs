@@ -63,7 +63,11 @@ impl Technique for Offload {
             let preview = entry.with_text(self.preview_of(&entry.message.text));
             (count_message(&preview) < entry.tokens).then_some((entry.index, Some(preview)))
         };
-        let large = turn.history().results_over(self.least(), turn.name).into_iter().filter(|it| it.is_large_result(self.least()));
+        let large = turn
+            .history()
+            .results_over(self.least(), turn.name)
+            .into_iter()
+            .filter(|it| it.is_large_result(self.least()));
         let previews: Vec<_> = large.filter_map(preview).collect();
         turn.replace(&format!("offloaded {}", count(previews.len(), "result", "results")), previews);
         Ok(())
