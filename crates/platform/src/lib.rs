@@ -13,6 +13,7 @@ mod redact_url;
 mod secrets;
 pub mod sha256;
 mod shipped;
+pub mod sign_in;
 pub mod sse;
 pub mod text;
 mod tokenizer;

@@ -4,22 +4,19 @@
 //! server must not be able to open one. Tokens are kept by the server's URL, so no other server is ever sent them.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use axum::extract::RawQuery;
+use copydesk_platform::sign_in::Redirect;
 use copydesk_platform::{files, sha256};
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore, OAuthClientConfig,
     StoredCredentials, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
-use tokio::net::TcpListener;
 use url::Url;
 
 const FORMAT: u32 = 1;
-const BROWSER_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The `oauth` of an `mcp.json` entry, for a server that does not let clients register themselves.
 #[derive(Clone, Default, Deserialize)]
@@ -56,14 +53,12 @@ impl Login {
 
     /// Signs in. `show` is given the address that the user must open in a browser.
     pub async fn sign_in(&self, show: impl FnOnce(&str)) -> Result<()> {
-        let listener = TcpListener::bind(("127.0.0.1", self.client.callback_port)).await;
-        let listener = listener.context("can't listen for the browser's return")?;
-        let redirect = format!("http://{}/callback", listener.local_addr()?);
+        let redirect = Redirect::listen(self.client.callback_port, "/callback").await?;
         let Stored { challenge, credentials, .. } = self.read()?;
         let mut manager = self.manager().await?;
         manager.set_metadata(manager.resolve_metadata_from_challenge(challenge.as_deref()).await?.metadata);
 
-        let mut request = AuthorizationRequest::new(&redirect).with_client_name("copydesk");
+        let mut request = AuthorizationRequest::new(redirect.url.as_str()).with_client_name("copydesk");
         (request.client_id, request.client_secret) = (self.client.client_id.clone(), self.client.client_secret.clone());
         let needed = WWWAuthenticateParams::parse(&challenge.unwrap_or_default(), &Url::parse(&self.url)?).scope;
         if let Some((needed, earlier)) = needed.zip(credentials) {
@@ -77,8 +72,7 @@ impl Login {
         show(address.as_str());
 
         let state = address.query_pairs().find(|(name, _)| name == "state").unwrap_or_default().1.into_owned();
-        let query = tokio::time::timeout(BROWSER_TIMEOUT, browser_return(listener, state)).await;
-        session.handle_callback_url(&format!("{redirect}?{}", query.context("no sign-in within 5 minutes")??)).await?;
+        session.handle_callback_url(redirect.wait(state).await?.as_str()).await?;
         Ok(())
     }
 
@@ -147,20 +141,4 @@ impl CredentialStore for Login {
 
 fn internal(error: anyhow::Error) -> AuthError {
     AuthError::InternalError(format!("{error:#}"))
-}
-
-/// The query that the browser comes back with. Any page can make it call loopback, so one without `state` is ignored.
-async fn browser_return(listener: TcpListener, state: String) -> Result<String> {
-    let (sender, mut queries) = tokio::sync::mpsc::unbounded_channel();
-    let callback = async move |RawQuery(query): RawQuery| {
-        let query = query.unwrap_or_default();
-        if !url::form_urlencoded::parse(query.as_bytes()).any(|(name, value)| name == "state" && value == state) {
-            return "This is not the sign-in that copydesk is waiting for.";
-        }
-        sender.send(query).ok();
-        "You can close this tab. The terminal says how the sign-in went."
-    };
-    let router = axum::Router::new().route("/callback", axum::routing::get(callback));
-    let _serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
-    queries.recv().await.context("the browser never came back")
 }
