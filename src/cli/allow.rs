@@ -14,24 +14,31 @@ use crate::runtime::{AutoCancel, Elicitor, OWN_PROGRAMS, Runtime, Session};
 pub struct Allow {
     /// Run the sessions' own programs; or let these servers of mcp.json run any tool and use the model
     #[arg(long, value_name = "SERVER", value_delimiter = ',', num_args = 0..=1, default_missing_value = OWN_PROGRAMS)]
-    pub allow: Vec<String>,
+    allow: Vec<String>,
 }
 
 impl Allow {
-    /// Allows what was named, and has the user approve any other folder with programs, before any run is paid for.
-    pub async fn apply(&self, runtime: &mut Runtime, session_configs: &[Arc<SessionConfig>]) -> Result<()> {
+    /// Allows what was named. A name that these sessions don't use is an error.
+    pub fn apply(&self, runtime: &mut Runtime, session_configs: &[Arc<SessionConfig>]) -> Result<()> {
         runtime.allowed_servers.clone_from(&self.allow);
-        let is_attended = std::io::stdin().is_terminal();
-        let elicitor: Arc<dyn Elicitor> = if is_attended { Arc::new(Console::default()) } else { Arc::new(AutoCancel) };
-        let session = |each: &Arc<_>| Session::new(runtime.clone(), Arc::clone(each), elicitor.clone(), Log::default());
-        let sessions: Vec<_> = session_configs.iter().map(session).collect();
+        let is_named = |name: &String, config: &Arc<SessionConfig>| {
+            let session = Session::new(runtime.clone(), config.clone(), Arc::new(AutoCancel), Log::default());
+            config.servers.iter().any(|server| server.get_ref() == name) || session.is_named_by(name)
+        };
         for name in &self.allow {
-            let is_listed =
-                session_configs.iter().flat_map(|each| &each.servers).any(|server| server.get_ref() == name);
-            let is_used = is_listed || sessions.iter().any(|session| session.is_named_by(name));
+            let is_used = session_configs.iter().any(|config| is_named(name, config));
             ensure!(is_used, "--allow {name}: none of these sessions lists that server");
         }
-        for session in sessions.iter().filter(|session| !session.session_config.programs().is_empty()) {
+        Ok(())
+    }
+
+    /// The same, and has the user approve any other folder with programs, before any run is paid for.
+    pub async fn apply_or_ask(&self, runtime: &mut Runtime, session_configs: &[Arc<SessionConfig>]) -> Result<()> {
+        self.apply(runtime, session_configs)?;
+        let is_attended = std::io::stdin().is_terminal();
+        let elicitor: Arc<dyn Elicitor> = if is_attended { Arc::new(Console::default()) } else { Arc::new(AutoCancel) };
+        for config in session_configs.iter().filter(|config| !config.programs().is_empty()) {
+            let session = Session::new(runtime.clone(), config.clone(), elicitor.clone(), Log::default());
             session.approve_folder(&session.log.span(MAIN_AGENT)).await?;
             runtime.allowed_servers.extend(session.session_config.folder().map(|folder| folder.display().to_string()));
         }

@@ -38,7 +38,7 @@ const HELP: &str = "Type a message, or /brief, /deep-dive, /follow TOPIC, /resea
 pub async fn run(args: Args, config: Config) -> Result<()> {
     let session_config = setup::session(args.session.as_deref(), &config)?;
     let mut runtime = args.setup.ready(config, Policy::DAILY).await?;
-    runtime.allowed_servers.clone_from(&args.allow.allow);
+    args.allow.apply(&mut runtime, std::slice::from_ref(&session_config))?;
     let log = Log::default();
     let console = Arc::new(Console::default());
     let stop = stop_signal();

@@ -87,7 +87,7 @@ pub async fn run(args: Args, config: Config) -> Result<()> {
     rounds.filter_map(|(session, round)| args.folder_of(session, round)).try_for_each(|it| compare_out::check(&it))?;
     let job = job(&args, &session_configs)?;
     let mut runtime = args.setup.ready(config, Policy::WORKSHOP).await?.frozen(None, &progress::stories()).await?;
-    args.allow.apply(&mut runtime, &session_configs).await?;
+    args.allow.apply_or_ask(&mut runtime, &session_configs).await?;
     if !args.yes && !may_pass_the_cap(&runtime, session_configs.len() * usize::from(args.repeat))? {
         runtime = runtime.with_one_cap();
     }

@@ -196,7 +196,8 @@ async fn follow_up(report: &Report, open: bool, command: &str, config: &Config) 
     let recorder = Recorder::in_folder(log, &config.traces(), "exercise", config.env.secrets())?;
     recorder.close()?;
     if open {
-        return tui::run(StartScreen::Replay(log.clone(), Some(*step), config.clone().into())).await;
+        let (log, message) = (log.clone(), exercise_report::first_failure(report));
+        return tui::run(StartScreen::Replay { log, step: Some(*step), message, config: config.clone().into() }).await;
     }
     let (trace, folder) = (recorder.path.display(), report.folder.display());
     output::note(format!("\nSee it: copydesk replay {trace} --step {step}\nStuck?  {command} hint {folder}"));

@@ -82,7 +82,7 @@ fn passed(report: &Report) -> usize {
     report.checks.iter().filter(|check| check.passed).count()
 }
 
-fn first_failure(report: &Report) -> Option<String> {
+pub fn first_failure(report: &Report) -> Option<String> {
     report
         .checks
         .iter()

@@ -74,7 +74,7 @@ pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()
     args.export.as_deref().map(page_file::check).transpose()?;
 
     let mut runtime = Setup::of(&RunSetup::of(&fork.point.run)).ready(config, Policy::WORKSHOP).await?;
-    runtime.allowed_servers.clone_from(&args.allow.allow);
+    args.allow.apply(&mut runtime, std::slice::from_ref(&fork.session_config))?;
     let (config, model) = (runtime.backend.config.clone(), runtime.models.label());
     if fork.model.is_none() && model != fork.point.run.model {
         output::note(format!(

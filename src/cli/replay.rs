@@ -40,6 +40,6 @@ pub async fn run(args: Args, model: Option<String>, config: Config) -> Result<()
         Some(file) => {
             run_file::write_handout(&file, &handout(&run_file::to_hand_out(&log, &config)?, &config.templates())?)
         }
-        None => tui::run(StartScreen::Replay(log, args.step, config.into())).await,
+        None => tui::run(StartScreen::Replay { log, step: args.step, message: None, config: config.into() }).await,
     }
 }

@@ -28,7 +28,7 @@ pub async fn run(attempt: &mut Attempt<'_>) -> Result<()> {
     let url = format!("http://{}/v1", listener.local_addr()?);
     let _serving = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, api.router()).into_future()));
 
-    let wire = WireServer::start(runtime.backend.wire.clone()).await?;
+    let wire = WireServer::start(runtime.backend.wire.clone(), runtime.fetched.clone()).await?;
     let mut command = runtime.own_command(attempt.command_line()?, attempt.folder, &wire)?;
     command.variables.extend([("OPENAI_BASE_URL".into(), url), ("OPENAI_API_KEY".into(), key)]);
     for step in &attempt.exercise.steps {

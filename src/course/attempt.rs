@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use copydesk_context::{Caller, EventKind, Log, MAIN_AGENT, TraceState};
 use copydesk_platform::text::thousands;
 use serde::Serialize;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::draw::Draw;
@@ -66,14 +67,16 @@ impl<'a> Attempt<'a> {
         report: &'a mut Report,
     ) -> Self {
         let (log, flooded) = (Log::default(), CancellationToken::new());
-        let (flood, mut events) = (flooded.clone(), 0);
+        let script = Script::new(exercise, draw);
+        let (flood, facts, fetched, mut events) = (flooded.clone(), script.clone(), runtime.fetched.clone(), 0);
         log.forward(move |event| {
             events += usize::from(!matches!(event.kind, EventKind::TextDelta { .. }));
             if events > MAX_EVENTS {
                 flood.cancel();
+            } else if let EventKind::Progress { done, total, .. } = &event.kind {
+                facts.add("progress", json!({"done": done, "total": total, "items_read": fetched.lock().items.len()}));
             }
         });
-        let script = Script::new(exercise, draw);
         Self { exercise, folder, submission, draw, runtime, script, log, has_real_model: false, flooded, report }
     }
 

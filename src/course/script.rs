@@ -34,7 +34,7 @@ impl Script {
 
     pub fn begin(&self, step: &Step) {
         *self.step.lock() = (step.reply.clone(), step.answer.clone());
-        ["requests", "forms"].into_iter().for_each(|list| self.set(list, json!([])));
+        ["requests", "forms", "progress"].into_iter().for_each(|list| self.set(list, json!([])));
         self.set("request", json!({"text": "", "messages": [], "tools": []}));
     }
 
@@ -42,9 +42,13 @@ impl Script {
         self.facts.lock()[name] = value;
     }
 
+    pub fn add(&self, list: &str, value: Value) {
+        self.facts.lock()[list].as_array_mut().into_iter().for_each(|list| list.push(value.clone()));
+    }
+
     /// Sets a fact, and adds it to the list of all that it has been.
     pub fn record(&self, name: &str, list: &str, value: Value) {
-        self.facts.lock()[list].as_array_mut().into_iter().for_each(|list| list.push(value.clone()));
+        self.add(list, value.clone());
         self.set(name, value);
     }
 

@@ -1,7 +1,7 @@
 //! Drives a student's MCP server. Each step is a message to the agent loop, whose model makes the step's call.
 
 use anyhow::{Result, bail};
-use copydesk_context::{Caller, EventKind, MAIN_AGENT, Message, NodeKind, NodeStatus, Outcome, Role};
+use copydesk_context::{Caller, MAIN_AGENT, Message, NodeKind, NodeStatus, Outcome, Role};
 use copydesk_mcp::{Host, ProtocolRevision};
 use copydesk_platform::text::{first_words, one_line};
 use copydesk_session::{SessionConfig, UserCommand};
@@ -121,17 +121,12 @@ async fn call_tool(
     // Sampling stays scripted, since the checks know what it replied.
     models.set_own(Caller::Sampling, Some(attempt.script.model(models.fallback())));
 
-    let (events_before, nodes_before) = (attempt.log.events_from(0).len(), session.trace().nodes.len());
+    let nodes_before = session.trace().nodes.len();
     let ask = attempt.script.render(step.ask.as_deref().unwrap_or("Go on."))?;
     if let Outcome::Failed(error) = session.run(&step.check, UserCommand::Say(ask), &CancellationToken::new()).await {
         bail!("{error}");
     }
-    let events = attempt.log.events_from(events_before);
-    let progress = events.iter().filter_map(|event| match &event.kind {
-        EventKind::Progress { done, total, .. } => Some(json!({"done": done, "total": total})),
-        _ => None,
-    });
-    attempt.script.set("progress", progress.collect());
+    attempt.script.set("fetched", json!(*attempt.runtime.fetched.lock()));
     let trace = session.trace();
     Ok(trace.nodes[nodes_before..].iter().rev().find_map(|node| match &node.kind {
         NodeKind::Tool(used) if used.tool == tool => {

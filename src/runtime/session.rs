@@ -147,7 +147,8 @@ impl Session {
         if !session_config.programs().is_empty()
             || session_config.makes_paper() && !session_config.servers.iter().all(is_ours)
         {
-            let wire = Arc::new(WireServer::start(self.runtime.backend.wire.clone()).await?);
+            let wire =
+                Arc::new(WireServer::start(self.runtime.backend.wire.clone(), self.runtime.fetched.clone()).await?);
             registry.own_servers = self.own_servers(&wire, span).await?;
             on_result = Some(hand_in::hook(server_state.clone(), wire));
         }

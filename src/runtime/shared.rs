@@ -18,6 +18,7 @@ use jiff::ZonedDateTime;
 
 use super::models::Models;
 use super::scratch;
+use super::wire_server::Fetched;
 use crate::servers::{PublishPolicy, ServerState};
 
 const SAMPLE_INTERESTS: &str = include_str!("../../data/sample/reader/interests.md");
@@ -40,6 +41,8 @@ pub struct Runtime {
     pub starts_children: bool,
     /// Set where one command makes many runs, so that they are held to the cap together.
     pub shared_spending: Option<Spending>,
+    /// What the sessions' own programs have read of the wire.
+    pub fetched: Arc<parking_lot::Mutex<Fetched>>,
     /// The runs that have been made for a lesson.
     pub lesson_runs: Arc<parking_lot::Mutex<Vec<PlayedRun>>>,
 }
@@ -79,6 +82,7 @@ impl Runtime {
             allowed_servers: Vec::new(),
             starts_children: true,
             shared_spending: None,
+            fetched: Arc::default(),
             lesson_runs: Arc::default(),
         })
     }

@@ -1,7 +1,7 @@
 //! Serves a wire on loopback in the shape of Hacker News's API, so that a student's server reads the very stories
 //! that ours do. A page is the article's text as plain HTML, without the site around it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -14,6 +14,7 @@ use copydesk_news::sources::{HnList, Wire};
 use copydesk_paper::Headline;
 use copydesk_platform::sha256;
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -33,8 +34,16 @@ pub struct WireServer {
     _serving: AbortOnDropHandle<std::io::Result<()>>,
 }
 
+/// The IDs that programs have asked for. It shows the checker what work was really done.
+#[derive(Default, Serialize)]
+pub struct Fetched {
+    pub items: BTreeSet<u32>,
+    pages: BTreeSet<u32>,
+}
+
 struct Stories {
     wire: Wire,
+    fetched: Arc<Mutex<Fetched>>,
     origin: String,
     listed: Mutex<HashMap<u32, Headline>>,
 }
@@ -45,10 +54,10 @@ pub fn item_id(url: &str) -> u32 {
 }
 
 impl WireServer {
-    pub async fn start(wire: Wire) -> Result<Self> {
+    pub async fn start(wire: Wire, fetched: Arc<Mutex<Fetched>>) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await.context("can't serve the wire on loopback")?;
         let origin = format!("http://{}", listener.local_addr()?);
-        let stories = Arc::new(Stories { wire, origin, listed: Mutex::default() });
+        let stories = Arc::new(Stories { wire, fetched, origin, listed: Mutex::default() });
         let routes = Router::new().route("/v0/{list}", get(list)).route("/v0/item/{file}", get(item));
         let router = routes.route("/page/{id}", get(page)).with_state(stories.clone());
         Ok(Self {
@@ -95,6 +104,7 @@ async fn list(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> 
 async fn item(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> Json<Value> {
     let id = file.trim_end_matches(".json").parse().unwrap_or_default();
     Json(stories.headline(id).await.map_or(Value::Null, |story| {
+        stories.fetched.lock().items.insert(id);
         json!({
             "id": id,
             "type": "story",
@@ -110,6 +120,7 @@ async fn item(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> 
 
 async fn page(State(stories): State<Arc<Stories>>, Path(id): Path<u32>) -> Answer<Html<String>> {
     let headline = stories.headline(id).await.ok_or((StatusCode::NOT_FOUND, "no such page".into()))?;
+    stories.fetched.lock().pages.insert(id);
     let story = stories.wire.story(&headline, jiff::Timestamp::now()).await.map_err(bad_gateway)?;
     let content = json!({"title": story.title, "paragraphs": story.text.split("\n\n").collect::<Vec<_>>()});
     let html = minijinja::Environment::new().render_str(PAGE, minijinja::value::Serde(content));

@@ -90,7 +90,8 @@ async fn fetch_article(basic: Basic, _: CallContext, FetchArticleArgs { url }: F
     let listing = listed.unwrap_or_else(|| Headline { title: String::new(), url: url.clone(), ..Headline::default() });
     let page = backend.wire.page(&url).await;
     let page = page.inspect_err(|error| basic.remembered.lock().missing.push(listing.missing(error)))?;
-    let markdown = copydesk_paper::with_description(page.description.as_deref(), &page.markdown);
+    let (description, text) = (page.description.clone(), page.markdown.clone());
+    let markdown = Story { description, text, is_thread: page.is_thread, ..Story::default() }.source_text();
     let story =
         backend.archive.store(vec![Wire::story_from(&listing, page, backend.clock.now().timestamp())])?.remove(0);
     basic.remembered.lock().read.push(story.clone());

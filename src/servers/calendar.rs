@@ -106,8 +106,11 @@ struct AddArgs {
     /// Local YYYY-MM-DDTHH:MM, or a date for all day
     start: String,
     duration_minutes: Option<u32>,
+    /// Only if the user named one
     location: Option<String>,
+    /// Only the user's own words
     description: Option<String>,
+    /// Only if the user asked for one
     reminder_minutes: Option<u32>,
 }
 

@@ -118,13 +118,15 @@ async fn time(backend: Backend, _: CallContext, _: NoArguments) -> Result<String
     Ok(format!("It is {} ({}).", now.strftime("%H:%M on %A %F"), zone(&now)))
 }
 
-/// With this in its context a model can resolve "tomorrow at 2 PM" without a call. It leaves out the hour,
-/// so that it changes, and is sent again, only once a day.
+/// With this in its context a model can resolve "Monday at 2 PM" without a call, and a small one without arithmetic.
+/// It leaves out the hour, so that it changes, and is sent again, only once a day.
 fn today(backend: &Backend) -> String {
     let now = backend.clock.now();
     let city = backend.config.settings.city.as_deref().map(one_line).filter(|city| !city.is_empty());
     let home = city.map(|city| format!("\nHome city: {city}")).unwrap_or_default();
-    format!("Today is {} ({}).{home}", now.strftime("%A %F"), zone(&now))
+    let days = std::iter::successors(now.date().tomorrow().ok(), |day| day.tomorrow().ok());
+    let week: Vec<_> = days.take(6).map(|day| day.strftime("%A %F").to_string()).collect();
+    format!("Today is {} ({}).\nNext: tomorrow, {}{home}", now.strftime("%A %F"), zone(&now), week.join("; "))
 }
 
 pub(super) fn zone(now: &ZonedDateTime) -> String {

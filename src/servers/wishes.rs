@@ -112,7 +112,7 @@ fn other_headlines(backend: &Backend, wishes: &Wishes, arranged: &Arranged, leng
     let mut voted = backend.front_page()?.filter(|_| !backend.wire.is_frozen()).unwrap_or_default();
     voted.sort_by_key(|headline| std::cmp::Reverse(headline.points));
     let voted = voted.iter().map(|headline| as_story(headline, matcher.now));
-    let ranked = rest.iter().map(|pick| pick.story.clone()).filter(|story| !story.is_sales_or_index);
+    let ranked = rest.iter().map(|pick| pick.story.clone());
     let mut links = Vec::new();
     for (story, room) in voted.map(|it| (it, MOST_VOTED)).chain(ranked.map(|it| (it, OTHER_HEADLINES))) {
         let url = canonical_url(&story.url);

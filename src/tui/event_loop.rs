@@ -28,8 +28,14 @@ pub enum StartScreen {
     Session(Runtime, Arc<SessionConfig>),
     /// The lesson of this name or, with none, the list of lessons.
     Lesson(Runtime, String),
-    /// A recording, which needs no runtime: no network, key or embedding model. It may open on one step.
-    Replay(Log, Option<usize>, Arc<Config>),
+    /// A recording, which needs no runtime: no network, key or embedding model. It may open on one step, with
+    /// a message about it.
+    Replay {
+        log: Log,
+        step: Option<usize>,
+        message: Option<String>,
+        config: Arc<Config>,
+    },
     /// A recording that is still being written.
     Follow(GrowingFile, Arc<Config>),
 }
@@ -41,7 +47,7 @@ pub async fn run(start: StartScreen) -> Result<()> {
     let _ = inbox.send(Input::Redraw);
     let config = match &start {
         StartScreen::Session(runtime, _) | StartScreen::Lesson(runtime, _) => runtime.backend.config.clone(),
-        StartScreen::Replay(_, _, config) | StartScreen::Follow(_, config) => config.clone(),
+        StartScreen::Replay { config, .. } | StartScreen::Follow(_, config) => config.clone(),
     };
     let (mut app, runtime) = match start {
         StartScreen::Session(runtime, first) => (App::new(status_of(&runtime), &config, &first)?, Some(runtime)),
@@ -50,9 +56,10 @@ pub async fn run(start: StartScreen) -> Result<()> {
             app.teach(&lesson);
             (app, Some(runtime))
         }
-        StartScreen::Replay(log, step, _) => {
+        StartScreen::Replay { log, step, message, .. } => {
             let mut app = App::replaying(log, &config)?;
             step.into_iter().for_each(|step| app.show_step(step));
+            message.into_iter().for_each(|message| app.notify(message));
             (app, None)
         }
         StartScreen::Follow(mut file, _) => {

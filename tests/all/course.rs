@@ -97,6 +97,21 @@ fn a_program_that_cheats_or_breaks_fails_alone_and_sees_no_key() {
 }
 
 #[test]
+fn progress_and_advice_must_come_of_work_that_was_done() {
+    let home = home_with_uv();
+    let early = "for done in range(answer.data):\n        await ctx.report_progress(done + 1, answer.data)\n    \
+                 await __import__('asyncio').sleep(1)\n    lines = []";
+    home.run(&["exercise", "start", "elicitation", "early", "--solution"]).ok();
+    edit(&home, "early/server.py", "await ctx.report_progress(len(lines), answer.data)", "");
+    edit(&home, "early/server.py", "lines = []", early);
+    home.run(&["exercise", "start", "errors", "untried", "--solution"]).ok();
+    edit(&home, "untried/server.py", "filter(is_readable, wire.top_ids())", "iter(wire.top_ids())");
+    let [early, untried] = &check(&home, &["early", "untried"])[..] else { panic!() };
+    assert!(first_failure(early).contains("when it had read 0"), "{early:#}");
+    assert!(first_failure(untried).contains("without having tried"), "{untried:#}");
+}
+
+#[test]
 fn a_lecturers_exercise_needs_no_rebuild_and_progress_is_remembered() {
     let home = Home::new();
     let step = "[[step]]\ncheck = 'It echoes'\nask = '{{ secrets[0] }}'\nfail = '{% if secrets[0] not in result %}No.{% endif %}'";

@@ -59,7 +59,7 @@ impl Backend {
             let time = self.config.settings.http.gather_time();
             let Gathered { mut headlines, followed, mut missing, already_printed } =
                 gather(&self.with_deadline(time), &options, &topics, &wishes).await?;
-            let top = headlines.iter().filter_map(|it| it.points).max().filter(|_| wishes.keeps_top_story);
+            let top = headlines.iter().filter_map(|it| it.points).max().filter(|_| wishes.is_daily);
             let is_wished = |it: &mut Headline| followed.contains(&it.url) || is_must_read(it, &wishes, now);
             let mut wished: Vec<_> = headlines.extract_if(.., is_wished).take(MAX_STORIES).collect();
             let top_story = headlines.iter().find(|it| top.is_some() && it.points == top).cloned();

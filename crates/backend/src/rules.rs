@@ -22,7 +22,7 @@ impl Backend {
             return Ok(Wishes::default());
         }
         let mut wishes = Wishes::of(&self.reader.preferences()?, &TimeOfDay::of(&self.clock.now()));
-        (wishes.keeps_top_story, wishes.restored) = (true, self.restored()?);
+        (wishes.is_daily, wishes.restored) = (true, self.restored()?);
         Ok(wishes)
     }
 

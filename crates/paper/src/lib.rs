@@ -24,6 +24,5 @@ pub use side_by_side::{Column, ColumnPart, SideBySide};
 pub use snapshot::{DRAFT_ID_ARGUMENT, DraftSnapshot, published};
 pub use story::{
     DESCRIPTION_LABEL, FetchFailure, Headline, Link, OPENING_POST_LABEL, RankedStory, Story, TextAvailability, host,
-    with_description,
 };
 pub use verdict::{Fix, Verdict};

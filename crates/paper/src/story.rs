@@ -86,7 +86,8 @@ impl Story {
     pub fn source_text(&self) -> String {
         match &self.description {
             Some(post) if self.is_thread => format!("{OPENING_POST_LABEL}{post}\n\n{}", self.text),
-            description => with_description(description.as_deref(), &self.text),
+            Some(description) => format!("{DESCRIPTION_LABEL}{description}\n\n{}", self.text),
+            None => self.text.clone(),
         }
     }
 
@@ -98,11 +99,6 @@ impl Story {
 /// Opens the paragraph that holds a story's description, for whichever model reads it.
 pub const DESCRIPTION_LABEL: &str = "Description: ";
 pub const OPENING_POST_LABEL: &str = "Opening post: ";
-
-/// `text`, after the description if there is one.
-pub fn with_description(description: Option<&str>, text: &str) -> String {
-    description.map_or_else(|| text.to_owned(), |description| format!("{DESCRIPTION_LABEL}{description}\n\n{text}"))
-}
 
 /// How much of a story we hold. The paper says so when it is not the whole text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

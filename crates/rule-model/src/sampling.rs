@@ -29,7 +29,7 @@ fn write(request: &Request, embedder: &Embedder) -> Option<String> {
     let excerpt = |page: &str| {
         let (title, rest) = page.split_once('\n')?;
         let (byline, text) = rest.split_once("\n\n")?;
-        let (outlet, date) = byline.rsplit_once(", ")?;
+        let (outlet, date) = byline.rsplit_once(", ").unwrap_or((byline, ""));
         Some(Excerpt { title: title.into(), outlet: outlet.into(), date: date.into(), text: text.into() })
     };
     let excerpts: Vec<_> = fenced(text_of(Role::User)?).map(excerpt).collect::<Option<_>>()?;

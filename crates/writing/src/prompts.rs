@@ -2,9 +2,11 @@
 //! nothing about the reader: told of the reader's interests, a model answers "not relevant" instead of summarising.
 
 use copydesk_context::ReplyFormat;
+use copydesk_memory::Language;
 use copydesk_news::grounding::GroundingError;
 use copydesk_news::text::delimit::{escape, fence};
 use copydesk_news::text::passages::Passage;
+use copydesk_news::text::thread::Thread;
 use copydesk_news::text::{cue_phrases, injection, passages};
 use copydesk_news::text::{prose_filter, sentences};
 use copydesk_paper::{ElementKind, Story, SummaryDepth};
@@ -18,8 +20,8 @@ use serde::{Deserialize, Serialize};
 pub struct WritingTask {
     pub kind: TaskKind,
     pub excerpts: Vec<Excerpt>,
-    /// Empty unless the task is an answer.
-    pub question: String,
+    /// What follows the pages: a question, or advice on this kind of page.
+    pub closing: Option<String>,
 }
 
 /// The kinds of text that a model is asked for.
@@ -60,7 +62,7 @@ impl Angle {
 pub struct Excerpt {
     pub title: String,
     pub outlet: String,
-    /// Such as "10 March 2026".
+    /// Such as "10 March 2026", or empty.
     pub date: String,
     pub text: String,
 }
@@ -85,13 +87,19 @@ impl WritingTask {
             SummaryDepth::Technical => 1_500,
         };
         let mut task = Self::new(TaskKind::Article(depth), vec![Excerpt::of(story, String::new())]);
-        // A model would take the day on which the story was first seen for the day on which it happened.
-        if story.published.is_none() {
-            task.excerpts[0].date = "undated".into();
-        }
+        // A small model gives a page's date, which is often wrong, to the events that it tells of.
+        task.excerpts[0].date.clear();
+        let is_list = !story.is_thread && (story.is_sales_or_index || prose_filter::has_little_prose(&story.text));
+        let source = story.source_text();
+        task.closing = advice(Thread::of(&source), is_list);
         let frame = task.prompt();
         let room = budget.saturating_sub(tokens(&frame.system) + tokens(&frame.user));
-        task.excerpts[0].text = passages::within(&story.title, &story.source_text(), room, &tokens);
+        task.excerpts[0].text = match is_list {
+            true => passages::first_lines(&source, room, &tokens),
+            false => passages::within(&story.title, &source, room, &tokens),
+        };
+        // The replies may not have been worth showing.
+        task.closing = advice(Thread::of(&task.excerpts[0].text), is_list);
         task
     }
 
@@ -116,7 +124,8 @@ impl WritingTask {
     pub fn answer(question: &str, story: &Story, passages: &[Passage]) -> Self {
         let numbered: Vec<_> = passages.iter().map(|one| format!("[{}] {}", one.paragraph, one.text)).collect();
         let excerpts = vec![Excerpt::of(story, numbered.join("\n\n"))];
-        Self { question: escape(&one_line(question)), ..Self::new(TaskKind::Answer, excerpts) }
+        let closing = Some(format!("Question: {}", escape(&one_line(question))));
+        Self { closing, ..Self::new(TaskKind::Answer, excerpts) }
     }
 
     fn about(kind: TaskKind, stories: &[Story], budget: usize) -> Self {
@@ -133,15 +142,15 @@ impl WritingTask {
     }
 
     fn new(kind: TaskKind, excerpts: Vec<Excerpt>) -> Self {
-        Self { kind, excerpts, question: String::new() }
+        Self { kind, excerpts, closing: None }
     }
 
     pub fn prompt(&self) -> WritingPrompt {
-        let page = |one: &Excerpt| fence(&format!("{}\n{}, {}\n\n{}", one.title, one.outlet, one.date, one.text));
-        let mut parts: Vec<_> = self.excerpts.iter().map(page).collect();
-        if self.kind == TaskKind::Answer {
-            parts.push(format!("Question: {}", self.question));
-        }
+        let page = |Excerpt { title, outlet, date, text }: &Excerpt| {
+            let comma = if date.is_empty() { "" } else { ", " };
+            fence(&format!("{title}\n{outlet}{comma}{date}\n\n{text}"))
+        };
+        let parts: Vec<_> = self.excerpts.iter().map(page).chain(self.closing.clone()).collect();
         // Generous, since a reply that is cut off is wasted, and some scripts take three tokens a word.
         let words = if let TaskKind::Article(depth) = self.kind { depth.words() } else { 120 };
         WritingPrompt {
@@ -153,22 +162,26 @@ impl WritingTask {
     }
 
     /// The lines that a summary's instructions ask for. Left free, a small model makes up a quotation, which fails the
-    /// whole reply, and opens by talking about the article instead of telling its news.
+    /// whole reply, opens by talking about the article instead of telling its news, and runs on into filler.
     fn format(&self) -> Option<ReplyFormat> {
-        let (TaskKind::Article(_), [Excerpt { text, .. }]) = (self.kind, &self.excerpts[..]) else { return None };
+        let (TaskKind::Article(depth), [Excerpt { text, .. }]) = (self.kind, &self.excerpts[..]) else { return None };
         let quoted =
             text.lines().flat_map(|line| sentences::quotations(line).spans.into_iter().map(|span| &line[span]));
         let quotes: String = quoted
             .filter(|quote| word_count(quote) >= 6 && prose_filter::is_quotable(quote))
             .map(|quote| format!("|\"{}\"", regex::escape(quote)))
             .collect();
+        // A model that is refused a word will try it with other spacing.
+        let talks_of_page =
+            "(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|passage|piece|summary|text|webpage|guide)))";
+        // No sentence starts after three quarters of the words. Three small letters tell its end from an abbreviation.
+        let runs_on = format!(r"( +[^ \n]+){{{},}}[a-z]{{3}}\.( +[^ \n]|[A-Z])", depth.words() * 3 / 4);
+        // With this start, it keeps the first poster's words apart from the replies.
+        let start =
+            if Thread::of(text).is_some() && Language::of(text) == Language::ENGLISH { "A poster " } else { "" };
         Some(ReplyFormat::Text {
-            pattern: format!(r"SUMMARY: .+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
-            // A model that is refused a word will try it with other spacing.
-            except: Some(
-                r"SUMMARY:(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|passage|piece|text|webpage|guide)))(.|\n)*"
-                    .into(),
-            ),
+            pattern: format!(r"SUMMARY: {start}.+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
+            except: Some(format!(r"SUMMARY:({talks_of_page}|{runs_on})(.|\n)*")),
         })
     }
 }
@@ -209,13 +222,13 @@ impl TaskKind {
         let task = match self {
             Self::Article(depth) => {
                 let focus = match depth {
-                    SummaryDepth::Brief => "its main point and key specifics",
-                    SummaryDepth::Detailed => "its main point, specifics and background",
-                    SummaryDepth::Technical => "its main point, methods and figures",
+                    SummaryDepth::Brief => "the key specifics",
+                    SummaryDepth::Detailed => "specifics and background",
+                    SummaryDepth::Technical => "its methods and figures",
                 };
                 format!(
                     "Summarise the page in its own language. Reply in exactly these lines:\n\
-                     SUMMARY: {focus}, in about {} words\n\
+                     SUMMARY: what it finds or advises, with {focus}, stated as fact in about {} words\n\
                      QUOTE: one spoken sentence copied exactly, or none\n\
                      POINT: one more fact\nPOINT: one more fact",
                     depth.words()
@@ -239,6 +252,15 @@ impl TaskKind {
              figures. Plain text, no links, no preamble.\n{task}"
         )
     }
+}
+
+/// Without it, a small model runs a thread's posters together as one author, and a list's items as one product.
+fn advice(thread: Option<Thread>, is_list: bool) -> Option<String> {
+    let Some(thread) = thread else {
+        return is_list.then(|| "Name this list or offer, and say what is in it, with two or three examples.".into());
+    };
+    let replies = if thread.text.is_empty() { "" } else { ", and then what the replies answer" };
+    Some(format!("This is a forum thread. Say what its opening post asks or claims{replies}."))
 }
 
 fn tokens(text: &str) -> usize {
@@ -287,6 +309,9 @@ mod tests {
         };
         assert!(fits("The ferry runs.", "none") && fits("The ferry runs.", &format!("\"{said}\"")));
         assert!(!fits("Thisguide is good.", "none") && !fits(" TheArticle is good.", "none"));
+        let long = "The ferry runs each day. ".repeat(9);
+        assert!(fits(&format!("{long}It calls at St. Ives and at the U.S. base."), "none"));
+        assert!(!fits(&format!("{long}It is electric. It is quiet."), "none"));
         assert!(!fits("The article is about a ferry.", "none") && !fits("The ferry runs.", "\"It is grand.\""));
     }
 
@@ -294,5 +319,17 @@ mod tests {
     fn an_injection_is_not_shown_to_the_model() {
         let prompt = WritingTask::article(&planted(), SummaryDepth::Detailed).prompt();
         assert!(prompt.user.contains("240 passengers") && !prompt.user.contains("moonbeam"));
+    }
+
+    #[test]
+    fn a_list_is_shown_by_its_first_lines_and_a_thread_is_told_as_its_posters() {
+        let rows: String = (1..40).map(|n| format!("Mooring rope of {n} metres\n\n")).collect();
+        let list = WritingTask::article(&story("Ropes", "Post", &rows), SummaryDepth::Brief).prompt();
+        assert!(list.user.contains("Post\n\nMooring rope of 1 metres") && list.user.ends_with("examples."));
+        let post = "Which rope do you use for mooring a small boat?";
+        let thread = Story { description: Some(post.into()), is_thread: true, ..story("Rope", "Post", post) };
+        let WritingPrompt { user, format, .. } = WritingTask::article(&thread, SummaryDepth::Brief).prompt();
+        assert!(user.ends_with("asks or claims."));
+        assert!(matches!(format, Some(ReplyFormat::Text { pattern, .. }) if pattern.starts_with("SUMMARY: A poster")));
     }
 }

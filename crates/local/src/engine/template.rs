@@ -11,6 +11,8 @@ use super::vocabulary::{Controls, Pair, Vocabulary};
 
 const TOOL_RULES: &str = "You have access to them: when one can help, call it yourself, and do not describe it. To get an \
     ID, first call a function that searches or lists. Leave out any optional argument that the user did not ask for.";
+/// The template has no mark for an error, and the model would take one for a result with nothing in it.
+const FAILED_CALL: &str = "\nThat call failed. Correct it if you can. If not, tell me that it failed, and why.";
 
 /// The prompt for the reply that follows these messages.
 pub fn render(tools: &[ToolSpec], messages: &[Message], vocabulary: &Vocabulary) -> Result<Vec<u32>> {
@@ -81,8 +83,14 @@ impl Prompt {
             Role::Tool => {
                 self.open("user");
                 self.between(self.controls.result, &format!("\n{}\n", message.text));
+                self.text(if message.is_error { FAILED_CALL } else { "" });
             }
-            Role::System | Role::User | Role::Resource => {
+            // Shown the tags around a resource, the model writes its own answers between such tags.
+            Role::Resource => {
+                self.open("user");
+                self.text(&format!("For reference:\n{}", message.resource_text()));
+            }
+            Role::System | Role::User => {
                 self.open(if message.role == Role::System { "system" } else { "user" });
                 self.text(&message.text);
             }

@@ -139,6 +139,17 @@ fn text_is_never_a_control_token_and_earlier_calls_are_in_the_prompt() {
 }
 
 #[test]
+fn a_failed_call_is_said_to_have_failed_and_a_resource_has_no_tags_to_copy() {
+    let Engine { vocabulary, .. } = engine();
+    let call = ToolCall { id: "1".into(), name: "look".into(), arguments: "{}".into() };
+    let messages = [Message::resource("tide://now", "High water."), Message::error(&call, "no signal")];
+    let tokens = template::render(&[], &messages, &vocabulary).unwrap();
+    let bytes: Vec<u8> = tokens.iter().flat_map(|token| vocabulary.text(*token).unwrap_or(b"@")).copied().collect();
+    let prompt = String::from_utf8(bytes).unwrap();
+    assert!(prompt.contains("For reference:\nHigh water.@") && prompt.contains("no signal\n@\nThat call failed."));
+}
+
+#[test]
 fn whatever_the_model_prefers_a_call_fits_its_schema_and_its_ids_were_shown() {
     let engine = engine();
     let ship = json!({"properties": {

@@ -26,16 +26,19 @@ use crate::text::words::{share, terms};
 
 /// A paragraph of no more words than this, with no full stop, is a label.
 const LABEL_WORDS: usize = 4;
+/// The library's wrong guesses at a page's kind had a confidence below 0.7.
+const SURE_GUESS: f64 = 0.85;
 
 /// Fails if the page is past a size limit, or shows a paywall or the like in place of its article.
 pub fn article(html: &str) -> Result<ExtractedPage> {
     let document = html_limits::parse(html)?;
     prepare(&document);
-    let page_type = declares_article(&document).then_some(PageType::Article);
-    // Where the library must guess the kind of page, the menus are among its evidence.
+    let page_type = declared_type(&document);
+    // Where the library must guess the kind of page, the menus and the page's address are among its evidence.
     let prepared = if page_type.is_some() { without_menus(&document) } else { document.html().into() };
+    let url = own_address(&document);
     // At its own limit the library cuts in mid-character, and panics.
-    let options = Options { page_type, max_extracted_len: usize::MAX, ..Options::default() };
+    let options = Options { page_type, url, max_extracted_len: usize::MAX, ..Options::default() };
     let found = rs_trafilatura::extract_with_options(&prepared, &options)?;
     let Metadata { title, author, outlet, site, description } = Metadata::of(&document, found.metadata.author);
 
@@ -52,7 +55,7 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
     trim_teasers(&mut blocks);
 
     let kind = found.metadata.page_type.as_deref().unwrap_or("article");
-    let opening_post = description::opening_post(&title, if kind == "forum" { &blocks } else { &[] });
+    let opening_post = description::opening_post(if kind == "forum" { &blocks } else { &[] });
     if !matches!(kind, "article" | "documentation") {
         drop_repeated_labels(&mut blocks);
     }
@@ -62,17 +65,30 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
         .or(opening_post.clone())
         .or_else(|| description::vetted(&description?, &title, &site, &page.text));
     let is_thread = opening_post.is_some() && description == opening_post;
-    let is_sales_or_index =
-        !matches!(kind, "article" | "documentation" | "forum") && !marks_article(&document, &page.text);
+    let is_sure = found.classification_confidence.is_some_and(|confidence| confidence >= SURE_GUESS);
+    let is_sales_or_index = match kind {
+        "article" | "documentation" | "forum" => false,
+        "product" | "service" if is_sure => true,
+        _ => !marks_article(&document, &page.text),
+    };
     let published = found.metadata.date.and_then(|date| Timestamp::from_second(date.timestamp()).ok());
     Ok(ExtractedPage { title, author, outlet, published, description, is_thread, is_sales_or_index, ..page })
 }
 
-/// Whether the page's JSON-LD describes one news article or blog post. That spares the library a slow guess.
-fn declares_article(document: &Document) -> bool {
+/// The kind that the page's structured data gives it, which spares the library a slow guess.
+fn declared_type(document: &Document) -> Option<PageType> {
     let data = document.select(r#"script[type="application/ld+json"]"#).text();
-    ["NewsArticle\"", "BlogPosting\""].iter().any(|kind| data.contains(kind))
-        && data.matches("\"headline\"").count() <= 1
+    let declares = |kinds: [&str; 2]| kinds.iter().any(|kind| data.contains(&format!("{kind}\"")));
+    if declares(["NewsArticle", "BlogPosting"]) {
+        return (data.matches("\"headline\"").count() <= 1).then_some(PageType::Article);
+    }
+    declares(["DiscussionForumPosting", "QAPage"]).then_some(PageType::Forum)
+}
+
+/// The address that the page gives for itself, which a saved copy has too.
+fn own_address(document: &Document) -> Option<String> {
+    let canonical = document.select_single(r#"link[rel="canonical"]"#).attr("href");
+    canonical.or_else(|| document.select_single(r#"meta[property="og:url"]"#).attr("content")).map(String::from)
 }
 
 /// Puts back the prose that stands between the headline and the chosen text. The library takes one container for the

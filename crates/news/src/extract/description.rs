@@ -10,11 +10,13 @@ use regex::Regex;
 use super::blocks::Block;
 use super::page::ExtractedPage;
 use super::prepare::letters;
-use crate::text::salience::WeightedArticle;
+use crate::text::prose_filter::is_quotable;
 use crate::text::sentences::{is_finished, split};
 use crate::text::words::{pattern, share, terms};
 
 const MAX_WORDS: usize = 75;
+/// An opening post is kept whole, so that what follows it is known to be replies.
+const MAX_POST_WORDS: usize = 2_000;
 /// Fewer words than this describe nothing.
 const MIN_WORDS: usize = 8;
 
@@ -55,8 +57,8 @@ pub fn list_items(title: &str, blocks: &[Block]) -> Option<String> {
     whole_sentences(items.into_iter().take(promised))
 }
 
-/// The gist of a thread's opening post, which ends with its container, or where the next poster's name and date begin.
-pub fn opening_post(title: &str, blocks: &[Block]) -> Option<String> {
+/// A thread's opening post, which ends with its container, or where the next poster's name and date begin.
+pub fn opening_post(blocks: &[Block]) -> Option<String> {
     let is_prose = |block: &Block| is_finished(&block.text) || word_count(&block.text) >= 2 * MIN_WORDS;
     let opens = |block: &Block| is_prose(block) && word_count(&block.text) >= MIN_WORDS;
     // A short notice in a container of its own is the site's.
@@ -67,13 +69,9 @@ pub fn opening_post(title: &str, blocks: &[Block]) -> Option<String> {
     let start = start.or_else(|| blocks.iter().position(opens))?;
     let is_label = |block: &Block| !is_prose(block) && (block.is_paragraph() || block.is_heading());
     let length = blocks[start..].windows(2).position(|pair| pair.iter().all(is_label)).unwrap_or(blocks.len() - start);
-    let post: Vec<_> = blocks[start..start + length]
-        .iter()
-        .filter(|block| block.container == blocks[start].container)
-        .map(|block| block.text.as_str())
-        .collect();
-    let gist = WeightedArticle::new(title, &post.join("\n\n")).gist(MAX_WORDS);
-    whole_sentences(split(&gist)).or_else(|| whole_sentences(split(post.first()?)))
+    let post = blocks[start..start + length].iter().filter(|block| block.container == blocks[start].container);
+    let prose = post.filter(|block| !block.is_code() && !block.is_row()).flat_map(|block| split(&block.text));
+    sentences_within(MAX_POST_WORDS, prose.filter(|sentence| is_quotable(sentence)))
 }
 
 /// A page's meta description or a feed's blurb, if someone wrote it for this page. Many are the text's opening cut
@@ -82,7 +80,8 @@ pub fn vetted(description: &str, title: &str, site: &str, text: &str) -> Option<
     let start = letters(&description[..description.floor_char_boundary(60)]);
     let is_opening = letters(&text[..text.floor_char_boundary(600)]).contains(&start);
     let hangs = description.ends_with(['…', '.', ']']) || description.rsplit(' ').next().is_some_and(is_stop_word);
-    let is_cut = !is_finished(description) && (hangs || letters(text).contains(&start));
+    let end = letters(&description[description.floor_char_boundary(description.len().saturating_sub(60))..]);
+    let is_cut = !is_finished(description) && (hangs || [start, end].iter().any(|part| letters(text).contains(part)));
     let site = letters(site);
     let is_about_site = !site.is_empty() && letters(description).contains(&site) && !letters(title).contains(&site);
     if is_opening || is_cut || is_about_site {
@@ -96,12 +95,16 @@ pub fn vetted(description: &str, title: &str, site: &str, text: &str) -> Option<
     whole_sentences(split(description).into_iter().take_while(belongs))
 }
 
-/// As many as fit, each with a full stop.
 fn whole_sentences<'a>(sentences: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    sentences_within(MAX_WORDS, sentences)
+}
+
+/// As many as fit in so many words, each with a full stop.
+fn sentences_within<'a>(most: usize, sentences: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let mut words = 0;
     let fitting = sentences.into_iter().take_while(|sentence| {
         words += word_count(sentence);
-        words <= MAX_WORDS
+        words <= most
     });
     let is_decoration = |c: char| !c.is_alphanumeric() && !")]\"”’%+#".contains(c);
     let finished =

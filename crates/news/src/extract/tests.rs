@@ -246,6 +246,7 @@ fn the_description_is_the_authors_own_and_about_this_page() {
     assert_eq!(described("Pier reopens", "", &format!("<p>TL;DR: {own}</p>")).unwrap(), own);
     for other in [
         &OPENING[..90],
+        &format!("Staff Report {}", &OPENING[..88]),
         "Quay has all the harbour and ferry repairs of the month.",
         "Buy cheap boots online now, at the lowest prices ever.",
     ] {

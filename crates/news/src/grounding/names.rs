@@ -54,7 +54,8 @@ impl Names {
         let names = words(sentence).filter(|(at, word)| {
             let before = sentence[..*at].trim_end();
             let opens = !before.contains(char::is_alphanumeric) || before.ends_with([':', '"', '“', '‘']);
-            let is_name = word.contains(char::is_uppercase) && !is_figure(word);
+            // "11.4K" and "2GB" are checked as figures.
+            let is_name = word.contains(char::is_uppercase) && !word.starts_with(|c: char| c.is_ascii_digit());
             is_name && !self.knows(word) && (!opens || is_usually_a_name(word))
         });
         names.map(|(_, word)| word.to_owned()).collect()
@@ -71,12 +72,6 @@ impl Names {
             || self.aliases.iter().any(|names| listed(names, word))
             || self.words.iter().any(|known| is_adjective_of(&lower, known) || is_adjective_of(known, &lower))
     }
-}
-
-/// "11.4K", "2GB" and "5MW" start with a number, and so are checked as figures.
-fn is_figure(word: &str) -> bool {
-    let unit = word.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | ','));
-    unit.len() < word.len() && (listed("k m b bn mn tn x", unit) || listed(TITLES, unit))
 }
 
 /// "Norwegian" and "Norway", "Chinese" and "China".

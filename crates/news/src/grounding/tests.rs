@@ -65,7 +65,7 @@ fn a_figure_with_a_capital_letter_is_checked_as_a_figure_and_not_as_a_name() {
         let text = format!("The ferry cost £12.5M and carries {seats} passengers across the Ansel estuary.");
         check_prose(&text, &[ferry()]).err()
     };
-    assert_eq!(errors("0.24K"), None);
+    assert_eq!([errors("0.24K"), errors("240Pax")], [None, None]);
     assert_eq!(errors("11.4K"), Some(vec![GroundingError::Figure("11.4K".into())]));
 }
 

@@ -102,7 +102,7 @@ proptest! {
 fn arranged(habits: &[&str], stories: &[Story], embedder: &Embedder, judge: &Judge) -> Arranged {
     let habits: Vec<_> = habits.iter().map(|habit| read(habit).unwrap()).collect();
     let mut wishes = Wishes::of(&habits, &[Morning]);
-    wishes.keeps_top_story = true;
+    wishes.is_daily = true;
     let pick = |story: &Story| RankedStory {
         story: Story { content_id: story.title.clone(), ..story.clone() },
         ..RankedStory::default()
@@ -272,4 +272,21 @@ fn the_narrower_habit_sets_the_plan_and_one_stored_as_words_alone_still_counts()
     assert_eq!(plan(&habits, &[Evening]), BriefDefaults { stories: Some(12), treatment: Some(Detailed) });
     assert_eq!(plan(&habits, &[Morning, Weekend]), BriefDefaults { stories: None, treatment: Some(Technical) });
     assert_eq!(review(&draft(), 5, &habits, &[Morning], &Embedder::off()).unchecked, ["Surprise me"]);
+}
+
+#[test]
+fn a_thin_day_gives_a_short_paper_and_not_a_sales_page() {
+    let sales = |title| Story { is_sales_or_index: true, ..headline(title) };
+    let stories = [sales("Buy rope"), headline("Pier reopens"), sales("Show HN: Knots")];
+    let picks = |stories| arranged(&[], stories, &Embedder::off(), &Judge::default()).picks;
+    assert_eq!(titles(&picks(&stories)), ["Pier reopens", "Show HN: Knots"]);
+    assert_eq!(titles(&picks(&stories[..1])), ["Buy rope"]);
+}
+
+#[test]
+fn a_wish_that_another_rule_defeats_is_not_said_to_have_found_nothing() {
+    let stories = [headline("Pier reopens"), Story { points: Some(3), ..headline("Chess on the quay") }];
+    let habits = ["mute points:<10", "at-least 1 word:chess"];
+    let notes = arranged(&habits, &stories, &Embedder::off(), &Judge::default()).notes_for(7);
+    assert_eq!(notes.last().unwrap(), "Another rule left out what was found for “at-least 1 word:chess”.");
 }

@@ -9,7 +9,7 @@ use super::filter::Certainty::{self, Likely, Sure};
 use super::filter::{Condition, Filter, Matcher};
 use super::habit::{in_force, rules_of};
 use super::rule::Effect;
-use crate::ranking::Judge;
+use crate::ranking::{Judge, is_filler};
 
 /// A feed lists entries from long before it was made must-read.
 const MUST_READ_WINDOW: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -22,8 +22,8 @@ const FEWEST_RIVALS: usize = 5;
 pub struct Wishes {
     effects: Vec<(String, Effect)>,
     not_understood: Vec<String>,
-    /// A story that dominates the front page is printed, whatever the reader's interests.
-    pub keeps_top_story: bool,
+    /// The paper is the reader's own. It prints the story that dominates the front page, and is short rather than padded.
+    pub is_daily: bool,
     /// The content IDs of stories that a rule left out, and the reader has brought back.
     pub restored: Vec<String>,
 }
@@ -48,6 +48,7 @@ struct Wanted {
     said: String,
     least: usize,
     found: Vec<String>,
+    is_left_out: bool,
 }
 
 impl Wishes {
@@ -112,6 +113,9 @@ impl Wishes {
             arranged.limit(said, most, |story| !is_exempt(story) && matcher.matches(filter, story, Sure));
         }
         arranged.extras = arranged.picks.extract_if(.., |pick| self.is_extra(&pick.story, matcher)).collect();
+        if self.is_daily && !arranged.picks.iter().all(|pick| is_filler(&pick.story)) {
+            arranged.picks.retain(|pick| !is_filler(&pick.story));
+        }
         for (said, effect) in &self.effects {
             match effect {
                 Effect::AtLeast(least, filter) => arranged.want(said, *least, filter, Likely, matcher),
@@ -119,7 +123,7 @@ impl Wishes {
                 _ => {}
             }
         }
-        let top_story = arranged.top_story().filter(|_| self.keeps_top_story);
+        let top_story = arranged.top_story().filter(|_| self.is_daily);
         arranged.promote(top_story);
         arranged
     }
@@ -148,7 +152,8 @@ impl Arranged {
         // The note must not deny what the paper may seem to print, so for it a looser match counts too.
         let unjudged = Matcher { judge: &Judge::default(), ..matcher };
         found.extend(stories.filter(|story| unjudged.matches(filter, story, Likely)).map(id));
-        self.wanted.push(Wanted { said: said.into(), least, found });
+        let is_left_out = self.left_out.iter().any(|pick| unjudged.matches(filter, &pick.story, certainty));
+        self.wanted.push(Wanted { said: said.into(), least, found, is_left_out });
     }
 
     /// The content ID of the story that dominates the front page, if one does and it is an article.
@@ -156,9 +161,7 @@ impl Arranged {
         let mut voted: Vec<_> = self.picks.iter().filter_map(|pick| Some((pick.story.points?, pick))).collect();
         voted.sort_by_key(|(points, _)| *points);
         let (&(points, top), &(median, _)) = (voted.last()?, voted.get(voted.len() / 2)?);
-        let is_fit = top.story.basis == TextAvailability::Full
-            && !top.story.is_sales_or_index
-            && top.reaction != Some(PreferenceKind::Less);
+        let is_fit = top.story.basis == TextAvailability::Full && top.reaction != Some(PreferenceKind::Less);
         (voted.len() >= FEWEST_RIVALS && points / DOMINATES >= median.max(1) && is_fit)
             .then(|| top.story.content_id.clone())
     }
@@ -183,13 +186,14 @@ impl Arranged {
     pub fn notes_for(&self, length: usize) -> Vec<String> {
         let (printed, rest) = self.picks.split_at(length.min(self.picks.len()));
         let stories = |number| count(number, "story", "stories");
-        let unmet = |Wanted { said, least, found }: &Wanted| {
+        let unmet = |Wanted { said, least, found, is_left_out }: &Wanted| {
             let held = printed.iter().chain(&self.extras).filter(|pick| found.contains(&pick.story.content_id)).count();
             let is_waiting = |id: &String| found.contains(id) && self.wished.contains(id);
             (held < *least).then(|| match held {
                 _ if rest.iter().any(|pick| is_waiting(&pick.story.content_id)) => {
                     format!("There was no room for all of “{said}”.")
                 }
+                0 if *is_left_out => format!("Another rule left out what was found for “{said}”."),
                 0 => format!("Nothing new was found for “{said}”."),
                 some => format!("Only {} could be found for “{said}”.", stories(some)),
             })

@@ -15,7 +15,7 @@ mod thresholds;
 mod topic;
 
 pub use judge::{Judge, Question};
-pub use score::{Score, Scorer, comes_from};
+pub use score::{Score, Scorer, comes_from, is_filler};
 pub use shortlist::{as_story, choose, newest_of_each, room_for};
 pub use topic::{StoryFeatures, Topic};
 

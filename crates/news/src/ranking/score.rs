@@ -4,7 +4,7 @@
 use copydesk_memory::{Embedder, Vector, cosine};
 use copydesk_paper::{Interests, Preference, PreferenceKind, Story, TextAvailability, host};
 use copydesk_platform::Source;
-use copydesk_platform::text::{and_list, count, word_count};
+use copydesk_platform::text::{and_list, count};
 use jiff::Timestamp;
 
 use super::judge::Judge;
@@ -13,7 +13,7 @@ use super::ramp::ramp;
 use super::subjects::{Subjects, Words, words};
 use super::thresholds::{FULL_AVERAGED_FIT, FULL_FIT, LIKE_A_HEADLINE, SHARE_OF_BEST, STANDS_ALONE};
 use super::topic::{StoryFeatures, Topic};
-use crate::text::sentences::is_finished;
+use crate::text::prose_filter::has_little_prose;
 
 // The parts of a score, which add up to one.
 const INTEREST: f32 = 0.6;
@@ -158,10 +158,8 @@ impl Scorer {
             _ => "lower for being like a story that you wanted less of".into(),
         }));
         let (held, lack) = match story.basis {
-            TextAvailability::Full if story.is_sales_or_index && !story.title.starts_with("Show HN") => {
-                (0.1, Some("lower because it is a sales page or an index"))
-            }
-            TextAvailability::Full if is_list_of_links(&story.text) => {
+            TextAvailability::Full if is_filler(story) => (0.1, Some("lower because it is a sales page or an index")),
+            TextAvailability::Full if has_little_prose(&story.text) => {
                 (0.25, Some("lower because it has little prose"))
             }
             TextAvailability::Full => (1.0, None),
@@ -220,10 +218,9 @@ fn weigh(fit: f32, matches: bool) -> f32 {
     if matches { MATCHING + (1.0 - MATCHING) * fit } else { NEAR_MISS * fit }
 }
 
-/// A front page, a catalogue or a table has many lines and next to no sentences, so it makes no story.
-fn is_list_of_links(text: &str) -> bool {
-    let prose: usize = text.split("\n\n").filter(|paragraph| is_finished(paragraph)).map(word_count).sum();
-    text.matches("\n\n").count() >= 10 && prose * 5 < word_count(text)
+/// A sales page or an index, unless its maker posted it as news.
+pub fn is_filler(story: &Story) -> bool {
+    story.is_sales_or_index && !story.title.starts_with("Show HN")
 }
 
 /// Whether `source`, as a reader would type it, names this story's outlet, site or wire.

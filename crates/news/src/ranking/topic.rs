@@ -85,8 +85,8 @@ impl Topic {
         is_borderline.then(|| judge.answer(Question::IsAbout(story, &self.name))).flatten().unwrap_or(matches)
     }
 
-    /// Whether the story is on it beyond fair doubt, or the judge says so. Embeddings place Java beside Kotlin and Redis,
-    /// so a topic with a capital is taken for a name, which the story must use.
+    /// Whether the story is on it beyond fair doubt. The judge decides a borderline case. Embeddings place Java beside
+    /// Kotlin and Redis, so a topic with a capital is taken for a name, which the story must use.
     pub fn is_surely_topic_of(&self, story: &Story, features: &StoryFeatures, judge: &Judge) -> bool {
         let (near, has_model) = (self.similarity(features), features.vector.is_some());
         let is_its_subject = self.is_subject_of(features) && (!has_model || self.matches(features));
@@ -96,20 +96,23 @@ impl Topic {
             true => self.words.len() > 1 && !self.name.contains(is_cjk),
             false => near >= UNSURE.end && !is_name,
         };
-        let is_borderline = self.matches(features) || near > UNSURE.start;
-        self.is_in_headline(story, features)
-            || is_its_subject
-            || is_sure
-            || (is_borderline && judge.answer(Question::IsAbout(story, &self.name)) == Some(true))
+        let is_sure = is_sure || is_its_subject;
+        let is_borderline = if is_sure { near < UNSURE.end } else { self.matches(features) || near > UNSURE.start };
+        let judged = || is_borderline.then(|| judge.answer(Question::IsAbout(story, &self.name))).flatten();
+        self.is_in_headline(story, features) || judged().unwrap_or(is_sure)
     }
 
     /// Whether the headline has its name as written, or else has all its words and is not plainly on something else.
     pub fn is_in_headline(&self, story: &Story, features: &StoryFeatures) -> bool {
         let has_words = !self.words.is_empty() && self.words.is_subset(&words(&story.title));
         let is_as_written = has_as_written(&story.title, &self.name);
+        let is_singular = self.name.strip_suffix('s').is_some_and(|one| has_as_written(&story.title, one));
+        // One stem alone may be another word's: "celebrities" shares its own with "celebration".
+        let least =
+            if is_as_written || is_singular || self.words.len() > 1 { ABOUT_IN_HEADLINE } else { SURE_WITH_WORDS };
         match features.vector {
             _ if is_as_written && self.name.contains(|c: char| !c.is_lowercase()) => true,
-            Some(_) => (has_words || is_as_written) && self.similarity(features) > ABOUT_IN_HEADLINE,
+            Some(_) => (has_words || is_as_written) && self.similarity(features) > least,
             None => is_as_written || (has_words && self.words.len() > 1 && !self.name.contains(is_cjk)),
         }
     }
@@ -182,5 +185,17 @@ mod tests {
         assert!(matches("beekeeping", "My hives survived the winter", "Both queens are laying, and the honey is in."));
         assert!(matches("sport", "Reserve keeper wins the cup tie", "The club's goalkeeper saved two penalties."));
         assert!(!matches("film", "Cleaning a kettle", "Vinegar removes the film of limescale that hard water leaves."));
+    }
+
+    #[tokio::test]
+    async fn a_headlines_word_that_only_shares_a_stem_mutes_nothing() {
+        let embedder = Embedder::loaded(&copydesk_test_support::default_config()).await.unwrap();
+        let is_muted = |topic, title, text| {
+            let story = story(title, "Post", text);
+            let features = StoryFeatures::of(&story, &embedder);
+            Topic::new(&embedder, topic).is_surely_topic_of(&story, &features, &Judge::default())
+        };
+        assert!(!is_muted("celebrities", "Singers join harbour celebration", "A choir will perform on the quay."));
+        assert!(is_muted("elections", "Mayor to step down at election", "She has led the council for nine years."));
     }
 }

@@ -9,6 +9,7 @@ use copydesk_platform::text::word_count;
 use crate::text::prose_filter::{ContextDependence, Sentence};
 use crate::text::salience::{WeightedArticle, join};
 use crate::text::summary_format::Summary;
+use crate::text::thread::Thread;
 use crate::text::words::{Terms, share, terms};
 use crate::text::{cue_phrases, passages, sentences};
 
@@ -16,22 +17,26 @@ use crate::text::{cue_phrases, passages, sentences};
 const REPEATS: f32 = 0.85;
 const ASIDE: f32 = 0.25;
 const PARAGRAPH_WORDS: usize = 55;
+/// How far a summary may run over, to end a sentence.
+const SPARE_WORDS: usize = 18;
 /// A description of this many words is a brief summary by itself.
 const ENOUGH_WORDS: usize = 30;
 
 /// A summary, a pull quote and key points, all in the author's own words. `text` may open with their description.
 /// A page with no prose, such as a list of links, gets no summary, and nor does one whose extract misses its point.
 pub fn summarise(title: &str, text: &str, depth: SummaryDepth, embedder: &Embedder) -> Summary {
+    if let Some(thread) = Thread::of(text) {
+        return Summary {
+            summary: gist(title, thread.opening_post, depth.words() + SPARE_WORDS),
+            ..Summary::default()
+        };
+    }
     let article = WeightedArticle::new(title, text);
     let description = article.description.as_deref().unwrap_or_default();
     let described = word_count(description);
-    if article.is_thread {
-        // Another poster's sentence after it would read as the first one's.
-        return Summary { summary: description.into(), ..Summary::default() };
-    }
     let is_enough = depth == SummaryDepth::Brief && described >= ENOUGH_WORDS;
     let least = if is_enough { 0 } else { (depth.words() * 9 / 10).saturating_sub(described) };
-    let most = if is_enough { 0 } else { (depth.words() + 18).saturating_sub(described) };
+    let most = if is_enough { 0 } else { (depth.words() + SPARE_WORDS).saturating_sub(described) };
     let sizes: Vec<_> = article.body.iter().map(|sentence| sentence.length).collect();
     let chosen = article.choose(article.key_sentences(most), &sizes, least..=most, |one| boost(one, depth));
     if chosen.is_empty() && described == 0 {
@@ -49,6 +54,12 @@ pub fn summarise(title: &str, text: &str, depth: SummaryDepth, embedder: &Embedd
     let wanted = if depth == SummaryDepth::Brief { 2 } else { 3 };
     let key_points = key_points(&article, &chosen, &summary, wanted, embedder);
     Summary { pull_quote: quote.map(|(_, quote)| quote.to_owned()), summary, key_points }
+}
+
+/// A post in at most so many words: all of it, or else its best sentences.
+fn gist(title: &str, post: &str, words: usize) -> String {
+    let best = (word_count(post) > words).then(|| WeightedArticle::new(title, post).gist(words));
+    best.filter(|gist| !gist.is_empty()).unwrap_or_else(|| passages::opening(post, words, &word_count))
 }
 
 /// An extract with no word of the headline, and far from it in meaning, says less than the headline does alone.

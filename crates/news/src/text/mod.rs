@@ -12,4 +12,5 @@ pub mod prose_filter;
 pub mod salience;
 pub mod sentences;
 pub mod summary_format;
+pub mod thread;
 pub mod words;

@@ -2,11 +2,12 @@
 //! those relevant to a question, which is the retrieval step of RAG (retrieval-augmented generation).
 
 use copydesk_memory::{Embedder, Language, cosine};
-use copydesk_paper::Story;
+use copydesk_paper::{OPENING_POST_LABEL, Story};
 use copydesk_platform::text::word_count;
 use regex::Regex;
 
 use super::salience::WeightedArticle;
+use super::thread::Thread;
 use super::words::{Terms, share, terms, terms_in};
 use super::{prose_filter, sentences};
 
@@ -23,6 +24,9 @@ pub struct Passage {
 
 /// The best passages in the article's order, with each cut marked. `size` is any measure, such as tokens.
 pub fn within(title: &str, text: &str, limit: usize, size: &dyn Fn(&str) -> usize) -> String {
+    if let Some(thread) = Thread::of(text) {
+        return of_thread(title, &thread, limit, size);
+    }
     let article = WeightedArticle::new(title, text);
     // A model can only pull a quote that it was shown.
     let quoted = article.quotes().first().map(|(index, _)| *index);
@@ -30,11 +34,42 @@ pub fn within(title: &str, text: &str, limit: usize, size: &dyn Fn(&str) -> usiz
     article.excerpt(quoted, limit, size).unwrap_or_else(|| opening(text, limit, size))
 }
 
-/// The same, sure to hold the best sentence that matches `cue`, however late it comes.
+/// The best of the opening post and then of the replies, each under its label.
+fn of_thread(title: &str, thread: &Thread, limit: usize, size: &dyn Fn(&str) -> usize) -> String {
+    const REPLIES_LABEL: &str = "Replies, by other people:";
+    /// Shown less than this, a model makes up what the replies say.
+    const FEWEST_REPLY_WORDS: usize = 25;
+    let limit = limit.saturating_sub(size(OPENING_POST_LABEL) + size(REPLIES_LABEL));
+    let replies = thread.replies();
+    let share = limit - size(&replies).min(limit * 2 / 5);
+    let post = match size(thread.opening_post) <= share {
+        true => thread.opening_post.into(),
+        false => within(title, thread.opening_post, share, size).replace("\n\n", " "),
+    };
+    match within(title, &replies, limit.saturating_sub(size(&post)), size) {
+        replies if word_count(&replies) < FEWEST_REPLY_WORDS => format!("{OPENING_POST_LABEL}{post}"),
+        replies => format!("{OPENING_POST_LABEL}{post}\n\n{REPLIES_LABEL}\n{replies}"),
+    }
+}
+
+/// As `within`, sure to hold the best sentence that matches `cue`, however late it comes.
 pub fn with_cue(story: &Story, limit: usize, size: &dyn Fn(&str) -> usize, cue: &Regex) -> String {
-    let article = WeightedArticle::new(&story.title, &story.source_text());
+    let text = if story.is_thread { story.description.clone().unwrap_or_default() } else { story.source_text() };
+    let article = WeightedArticle::new(&story.title, &text);
     let cued = article.matching(cue).into_iter().find(|index| size(&article.body[*index].text) * 2 < limit);
     article.excerpt(cued, limit, size).unwrap_or_else(|| opening(&story.text, limit, size))
+}
+
+/// As many of the first lines as fit. A list says what it is in its names and headings, which are no sentences.
+pub fn first_lines(text: &str, limit: usize, size: &dyn Fn(&str) -> usize) -> String {
+    let mut used = 0;
+    let lines = prose_filter::lines(text).into_iter().map(|(_, line)| line);
+    let fits = |line: &String| {
+        used += size(line) + size("\n\n");
+        used <= limit
+    };
+    let first: Vec<_> = lines.filter(|line| prose_filter::is_quotable(line)).take_while(fits).collect();
+    if first.is_empty() { opening(text, limit, size) } else { first.join("\n\n") }
 }
 
 /// For a text with no sentence that fits, such as a blurb with no full stop: its first real line, cut to size.
@@ -166,5 +201,14 @@ mod tests {
         let ask = |question| answering(question, &ferry().text, &embedder, 1);
         assert!(ask("Will tickets get more expensive?")[0].text.contains("Fares"));
         assert_eq!(ask("Who won the chess championship?"), []);
+    }
+
+    #[test]
+    fn a_threads_replies_are_shown_under_a_label_of_their_own() {
+        let post = "Which rope do you use for mooring?";
+        let reply = "Nylon rope is the best, since it stretches when the boat surges. Polyester lasts longer in the \
+            sun, although many owners find that it snatches at the cleats.";
+        let shown = within("Rope", &format!("Opening post: {post}\n\n{post}\n\n{reply}"), 120, &word_count);
+        assert_eq!(shown, format!("Opening post: {post}\n\nReplies, by other people:\n{reply}"));
     }
 }

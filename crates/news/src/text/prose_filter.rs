@@ -63,6 +63,7 @@ static REFERS_BACK: LazyLock<Regex> = LazyLock::new(|| {
         r"by (contrast|then|comparison)|on the other hand|it|its|that|such|both|neither|each|another|others|",
         r"here|which|(to|for|as|in|of|among|what) [^:,]{1,24}:\s*\w+|",
         r"the (other|rest|same|latter|former|figure|result|answer|reason|second|third|problem|idea))\b|",
+        r"^[^,]{1,40}, however,|",
         // A pronoun among the first few words, or as the speaker; or speech with no speaker at all.
         r"^(\w+,? )?((?-i:\p{Ll}+),? ){0,2}(he|she|they|his|her|their|them|this|these|those|of that|also)\b|",
         r#"^[“"'‘].*[”"'’],? (he|she|they) \w+|^[“"'‘].*[”"'’]\.?$"#,
@@ -71,9 +72,10 @@ static REFERS_BACK: LazyLock<Regex> = LazyLock::new(|| {
 
 /// An article may open with "It" or "This", but not with these.
 static NEVER_OPENS: LazyLock<Regex> = LazyLock::new(|| {
-    phrases(
-        r"(?i)^(he|she|they|his|her|their|and|but|also|however|meanwhile|instead|for (example|instance))\b|^[^:,]{1,30}:",
-    )
+    phrases(concat!(
+        r"(?i)^(he|she|they|his|her|their|and|but|also|however|meanwhile|instead|for (example|instance))\b|",
+        r"^[^:,]{1,30}:|^[^,]{1,40}, however,",
+    ))
 });
 
 /// A citation's mark where it ends a phrase, so that the sentence is whole without it.
@@ -169,6 +171,12 @@ fn is_prose(text: &str) -> bool {
         && letters * 2 > text.chars().count()
         && capitals * 2 < letters
         && is_quotable(text)
+}
+
+/// A front page, a catalogue or a table has many lines and next to no sentences.
+pub fn has_little_prose(text: &str) -> bool {
+    let prose: usize = text.split("\n\n").filter(|paragraph| sentences::is_finished(paragraph)).map(word_count).sum();
+    text.matches("\n\n").count() >= 10 && prose * 5 < word_count(text)
 }
 
 /// Whether a summary may start with `text`.

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use copydesk_memory::Language;
-use copydesk_paper::{DESCRIPTION_LABEL, OPENING_POST_LABEL};
+use copydesk_paper::DESCRIPTION_LABEL;
 use copydesk_platform::text::word_count;
 use regex::Regex;
 
@@ -31,8 +31,6 @@ const SPEECH_VERBS: &str = "said says told tells added wrote explained explains 
 pub struct WeightedArticle {
     /// The author's own, if the text opens with one.
     pub description: Option<String>,
-    /// The description is a thread's opening post, and the body is by several people.
-    pub is_thread: bool,
     pub body: Vec<Sentence>,
     weights: BTreeMap<String, f32>,
     /// The terms of the headline, and those that several sentences use.
@@ -44,9 +42,7 @@ pub struct WeightedArticle {
 
 impl WeightedArticle {
     pub fn new(title: &str, text: &str) -> Self {
-        let is_thread = text.starts_with(OPENING_POST_LABEL);
-        let label = if is_thread { OPENING_POST_LABEL } else { DESCRIPTION_LABEL };
-        let described = text.strip_prefix(label).map(|rest| rest.split_once("\n\n").unwrap_or((rest, "")));
+        let described = text.strip_prefix(DESCRIPTION_LABEL).map(|rest| rest.split_once("\n\n").unwrap_or((rest, "")));
         let (description, text) = described.unwrap_or(("", text));
         let mut body = prose_filter::read(text);
         // What comes later than this is never news, and would make a book slow to weigh.
@@ -70,13 +66,12 @@ impl WeightedArticle {
         let lede = lede(&body, &headline);
         let said = &terms(description.as_deref().unwrap_or_default())
             | &lede.map(|at| body[at].terms.clone()).unwrap_or_default();
-        Self { complement: complement(&body, &headline, &said), description, is_thread, lede, body, weights, recurring }
+        Self { complement: complement(&body, &headline, &said), description, lede, body, weights, recurring }
     }
 
     /// The best sentences that fit, with `wanted` among them, in their paragraphs and with each cut marked.
     pub fn excerpt(&self, wanted: Option<usize>, limit: usize, size: &dyn Fn(&str) -> usize) -> Option<String> {
-        let label = if self.is_thread { OPENING_POST_LABEL } else { DESCRIPTION_LABEL };
-        let description = self.description.as_ref().map(|text| format!("{label}{text}"));
+        let description = self.description.as_ref().map(|text| format!("{DESCRIPTION_LABEL}{text}"));
         let description = description.filter(|text| size(text) * 2 < limit);
         let limit = limit.saturating_sub(description.as_deref().map_or(0, size) + size(CUT_MARK));
         let sizes: Vec<_> = self.body.iter().map(|sentence| size(&sentence.text) + size(CUT_MARK)).collect();

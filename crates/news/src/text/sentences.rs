@@ -60,7 +60,8 @@ fn breaks(before: &str, stop: &str, after: &str) -> bool {
         return true;
     }
     let initials = last.split('.').all(|part| part.chars().count() == 1 && part.starts_with(char::is_alphabetic));
-    if BEFORE_A_NAME.split(' ').any(|short| short == last) {
+    let is_capitals = |word: &str| word.len() > 1 && word.chars().all(char::is_uppercase);
+    if BEFORE_A_NAME.split(' ').any(|short| short == last) || (is_capitals(last) && is_capitals(next)) {
         false
     } else if initials || SHORTENED.split(' ').any(|short| short == last) {
         listed(OPENERS, next) && next.len() > 1
@@ -131,6 +132,7 @@ mod tests {
         let sentences = [
             "Dr. J. K. Osk paid $3.5 million to Acme Inc. on Jan. 4 for lot No. 7.",
             "“Is it safe?” she asked the U.S. Navy.",
+            "The new XR. SEA RUNNER is a boat.",
             "It sailed for the U.S.",
             "The crew said \"yes.\"",
             "eBay had no comment!",

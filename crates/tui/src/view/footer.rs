@@ -2,22 +2,28 @@
 
 use copydesk_memory::EmbedState;
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Paragraph};
 
 use super::gauge::progress;
-use super::text::clipped;
+use super::text::wrapped;
 use super::wrap::cells;
 use crate::keys::hints;
 use crate::state::{App, Screen};
 
+const MESSAGE_ROWS: u16 = 4;
+
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let width = usize::from(area.width);
     if let Some(toast) = &app.toast {
-        return frame.render_widget(
-            Line::styled(format!(" {}", clipped(toast, width.saturating_sub(1))), app.theme.warn),
-            area,
-        );
+        // A long message grows upwards, over the screen.
+        let mut lines = wrapped(toast, app.theme.warn, width.saturating_sub(2));
+        lines.truncate(usize::from(area.height * MESSAGE_ROWS.min(area.bottom())));
+        let rows = lines.len() as u16;
+        let area = Rect { y: area.bottom() - rows, height: rows, ..area };
+        frame.render_widget(Clear, area);
+        return frame.render_widget(Paragraph::new(lines), area.inner(Margin::new(1, 0)));
     }
     let state = match &app.embedding {
         _ if matches!(app.screen, Screen::Lesson(_)) => String::new(),

@@ -43,6 +43,7 @@ fn block(run: &[ShownBlock], theme: &Theme, width: usize) -> Lines {
     let prose = |width| wrapped(text, Style::new(), width);
     let bar = |bar| Span::styled(bar, theme.border);
     match run[0].kind {
+        BlockKind::Paragraph | BlockKind::Definition if is_right_to_left(text) => flush_right(prose(width), width),
         BlockKind::Paragraph | BlockKind::Definition => prose(width),
         BlockKind::Heading(level) => wrapped(text, if level < 3 { theme.accent } else { theme.strong }, width),
         BlockKind::Item { depth, number } => {
@@ -56,6 +57,16 @@ fn block(run: &[ShownBlock], theme: &Theme, width: usize) -> Lines {
             table(run, theme, width).unwrap_or_else(plain)
         }
     }
+}
+
+/// By its first letter, as `dir="auto"` has it. The terminal puts the letters in order.
+fn is_right_to_left(text: &str) -> bool {
+    text.chars().find(|c| c.is_alphabetic()).is_some_and(|first| ('\u{590}'..='\u{8ff}').contains(&first))
+}
+
+fn flush_right(mut lines: Lines, width: usize) -> Lines {
+    lines.iter_mut().for_each(|line| line.spans.insert(0, " ".repeat(width.saturating_sub(line.width())).into()));
+    lines
 }
 
 fn hanging(marker: &str, width: usize, draw: impl FnOnce(usize) -> Lines) -> Lines {
@@ -97,4 +108,16 @@ fn table(rows: &[ShownBlock], theme: &Theme, width: usize) -> Option<Lines> {
         side_by_side(columns.collect(), &Span::styled(RULE, theme.border))
     };
     Some(rows.iter().enumerate().flat_map(row).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paragraph_that_runs_right_to_left_is_set_against_the_right_edge() {
+        let shown = copydesk_paper::Markup::default().show("המעבורת חזרה\n\nThe ferry", &mut Vec::new());
+        let drawn: Vec<_> = rows(&shown, 0, &Theme::no_color(), 16).iter().map(Line::to_string).collect();
+        assert_eq!(drawn, ["    המעבורת חזרה", "", "The ferry"]);
+    }
 }
