@@ -5,7 +5,7 @@ use copydesk_news::text::extractive::summarise;
 use copydesk_news::text::sentences;
 
 use crate::editorial;
-use crate::prompts::{Excerpt, TaskKind};
+use crate::prompts::{Excerpt, NO_ANSWER, TaskKind};
 
 /// The reply, in the format that the task's prompt asks for.
 pub fn write(kind: TaskKind, excerpts: &[Excerpt], embedder: &Embedder) -> String {
@@ -28,7 +28,7 @@ fn cite(numbered: &str) -> String {
         format!("{text}{close} {number}")
     });
     let answer = cited.collect::<Vec<_>>().join("\n\n");
-    if answer.is_empty() { "Nothing in this story bears on that question.".to_owned() } else { answer }
+    if answer.is_empty() { NO_ANSWER.into() } else { answer }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Decides whether a story is about a topic: a reader's interest, a query, or something that they have muted.
 //! It knows no topic in advance. The embedding model judges, and a story's own words and general subject confirm.
 
-use copydesk_memory::{Embedder, Vector, cosine, stems};
+use copydesk_memory::{Embedder, Language, Vector, cosine, stems};
 use copydesk_paper::Story;
 use copydesk_platform::text::{first_words, is_cjk};
 
@@ -96,7 +96,8 @@ impl Topic {
             true => self.words.len() > 1 && !self.name.contains(is_cjk),
             false => near >= UNSURE.end && !is_name,
         };
-        let is_sure = is_sure || is_its_subject;
+        // To the default model, a text in another language is faintly near some subject by chance.
+        let is_sure = is_sure || (is_its_subject && Language::of(&story.lead()) == Language::ENGLISH);
         let is_borderline = if is_sure { near < UNSURE.end } else { self.matches(features) || near > UNSURE.start };
         let judged = || is_borderline.then(|| judge.answer(Question::IsAbout(story, &self.name))).flatten();
         self.is_in_headline(story, features) || judged().unwrap_or(is_sure)
