@@ -211,4 +211,13 @@ mod tests {
         let shown = within("Rope", &format!("Opening post: {post}\n\n{post}\n\n{reply}"), 120, &word_count);
         assert_eq!(shown, format!("Opening post: {post}\n\nReplies, by other people:\n{reply}"));
     }
+
+    #[test]
+    fn a_sign_off_that_repeats_the_headline_does_not_hide_all_that_came_before_it() {
+        let text = "The ferry company cut its fares on the estuary crossing by a fifth on Monday.\n\n\
+            Dredging of the estuary channel begins in April and will halt the ferry for a week.\n\n\
+            The lifeboat crew rescued two canoeists from the estuary channel on Sunday night.\n\n\
+            You can hear Harbour News Today on the radio each morning.";
+        assert!(within("Harbour news today", text, 200, &word_count).contains("cut its fares"));
+    }
 }

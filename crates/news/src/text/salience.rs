@@ -195,9 +195,10 @@ impl WeightedArticle {
         }
     }
 
-    /// A preamble comes before the lede. An advertisement or a sign-off has next to no word in common with the rest.
+    /// A preamble comes before the lede, unless that is in the conclusion. An advertisement or a sign-off has
+    /// next to no word in common with the rest.
     fn is_aside(&self, index: usize) -> bool {
-        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1);
+        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && lede * 4 < self.body.len() * 3);
         is_preamble || (self.body.len() > 4 && share(&self.body[index].terms, &self.recurring) < UNRELATED)
     }
 
