@@ -195,10 +195,11 @@ impl WeightedArticle {
         }
     }
 
-    /// A preamble comes before the lede, unless that is in the conclusion. An advertisement or a sign-off has
+    /// A preamble comes before the lede, unless next to nothing comes after it. An advertisement or a sign-off has
     /// next to no word in common with the rest.
     fn is_aside(&self, index: usize) -> bool {
-        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && lede * 4 < self.body.len() * 3);
+        let words_from = |lede: usize| self.body[lede..].iter().map(|sentence| sentence.length).sum::<usize>();
+        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && words_from(lede) >= MIN_PROSE_WORDS);
         is_preamble || (self.body.len() > 4 && share(&self.body[index].terms, &self.recurring) < UNRELATED)
     }
 
