@@ -141,7 +141,7 @@ impl<'a> Attempt<'a> {
             ("The total input is within its budget", self.report.total_input, self.exercise.max_total),
         ];
         for (check, used, most) in budgets {
-            let Some(most) = most.filter(|_| ran.is_ok()) else { continue };
+            let Some(most) = most.filter(|_| ran.is_ok() && used > 0) else { continue };
             let advice = if used > most { &self.exercise.over_budget } else { "" };
             let detail = format!("{} tokens, of {}. {advice}", thousands(used), thousands(most));
             self.mark_at(check, used <= most, detail.trim().into(), dearest.map(|(step, _)| step));

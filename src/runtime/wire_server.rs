@@ -38,7 +38,8 @@ pub struct WireServer {
 #[derive(Default, Serialize)]
 pub struct Fetched {
     pub items: BTreeSet<u32>,
-    pages: BTreeSet<u32>,
+    /// One for each request.
+    pages: Vec<u32>,
 }
 
 struct Stories {
@@ -120,7 +121,7 @@ async fn item(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> 
 
 async fn page(State(stories): State<Arc<Stories>>, Path(id): Path<u32>) -> Answer<Html<String>> {
     let headline = stories.headline(id).await.ok_or((StatusCode::NOT_FOUND, "no such page".into()))?;
-    stories.fetched.lock().pages.insert(id);
+    stories.fetched.lock().pages.push(id);
     let story = stories.wire.story(&headline, jiff::Timestamp::now()).await.map_err(bad_gateway)?;
     let content = json!({"title": story.title, "paragraphs": story.text.split("\n\n").collect::<Vec<_>>()});
     let html = minijinja::Environment::new().render_str(PAGE, minijinja::value::Serde(content));

@@ -112,6 +112,28 @@ fn progress_and_advice_must_come_of_work_that_was_done() {
 }
 
 #[test]
+fn a_solution_that_leaves_out_what_the_exercise_teaches_fails() {
+    let home = home_with_uv();
+    let shortcuts = [
+        ("agent-loop", "agent.py", "messages.append(reply)", "messages[1:] = [reply]", "lost the first result"),
+        (
+            "content-ids",
+            "server.py",
+            "return articles[content_id]",
+            "return wire.text(wire.story(int(content_id[4:])))",
+            "again",
+        ),
+        ("injection", "server.py", "to != READER", "not to.endswith(READER)", "Ask the user about"),
+    ];
+    for (name, file, right, wrong, failure) in shortcuts {
+        home.run(&["exercise", "start", name, name, "--solution"]).ok();
+        edit(&home, &format!("{name}/{file}"), right, wrong);
+        let report = check(&home, &[name]).remove(0);
+        assert!(first_failure(&report).contains(failure), "{report:#}");
+    }
+}
+
+#[test]
 fn a_lecturers_exercise_needs_no_rebuild_and_progress_is_remembered() {
     let home = Home::new();
     let step = "[[step]]\ncheck = 'It echoes'\nask = '{{ secrets[0] }}'\nfail = '{% if secrets[0] not in result %}No.{% endif %}'";

@@ -198,8 +198,9 @@ impl WeightedArticle {
     /// A preamble comes before the lede, unless next to nothing comes after it. An advertisement or a sign-off has
     /// next to no word in common with the rest.
     fn is_aside(&self, index: usize) -> bool {
-        let words_from = |lede: usize| self.body[lede..].iter().map(|sentence| sentence.length).sum::<usize>();
-        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && words_from(lede) >= MIN_PROSE_WORDS);
+        let words = |part: &[Sentence]| part.iter().map(|sentence| sentence.length).sum::<usize>();
+        let leaves_enough = |lede: usize| words(&self.body[lede..]) >= words(&self.body[..lede]).min(MIN_PROSE_WORDS);
+        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && leaves_enough(lede));
         is_preamble || (self.body.len() > 4 && share(&self.body[index].terms, &self.recurring) < UNRELATED)
     }
 
