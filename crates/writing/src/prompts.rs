@@ -176,14 +176,15 @@ impl WritingTask {
         // A model that is refused a word will try it with other spacing.
         let talks_of_page =
             "(?i-u:[ *]*(this|the[ *_-]*(article|blog|document|page|passage|piece|summary|text|webpage|guide)))";
-        // No sentence starts after three quarters of the words. Three small letters tell its end from an abbreviation.
-        let runs_on = format!(r"( +[^ \n]+){{{},}}[a-z]{{3}}\.( +[^ \n]|[A-Z])", depth.words() * 3 / 4);
+        // In a brief, no sentence starts after 45 words. Three small letters tell a sentence's end from an abbreviation.
+        // To count the words of a longer summary takes more states than the grammar may have.
+        let runs_on = if depth == SummaryDepth::Brief { r"|( +[^ \n]+){45,}[a-z]{3}\.( +[^ \n]|[A-Z])" } else { "" };
         // With this start, it keeps the first poster's words apart from the replies.
         let start =
             if Thread::of(text).is_some() && Language::of(text) == Language::ENGLISH { "A poster " } else { "" };
         Some(ReplyFormat::Text {
             pattern: format!(r"SUMMARY: {start}.+\n\n?QUOTE: ([Nn]one{quotes})(\n\n?POINT: .+){{2}}\n?\n?"),
-            except: Some(format!(r"SUMMARY:({talks_of_page}|{runs_on})(.|\n)*")),
+            except: Some(format!(r"SUMMARY:({talks_of_page}{runs_on})(.|\n)*")),
         })
     }
 }
@@ -336,5 +337,12 @@ mod tests {
         let WritingPrompt { user, format, .. } = WritingTask::article(&thread, SummaryDepth::Brief).prompt();
         assert!(user.ends_with("asks or claims."));
         assert!(matches!(format, Some(ReplyFormat::Text { pattern, .. }) if pattern.starts_with("SUMMARY: A poster")));
+    }
+
+    #[test]
+    fn the_grammar_counts_only_a_briefs_words() {
+        let counts = |depth| format!("{:?}", WritingTask::article(&planted(), depth).prompt().format).contains(",}");
+        let depths = [SummaryDepth::Brief, SummaryDepth::Detailed, SummaryDepth::Technical];
+        assert_eq!(depths.map(counts), [true, false, false]);
     }
 }
