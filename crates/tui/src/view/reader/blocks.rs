@@ -59,13 +59,17 @@ fn block(run: &[ShownBlock], theme: &Theme, width: usize) -> Lines {
     }
 }
 
-/// By its first letter, as `dir="auto"` has it. The terminal puts the letters in order.
+/// By most of its letters, since it may open with a Latin name. The terminal puts the letters in order.
 fn is_right_to_left(text: &str) -> bool {
-    text.chars().find(|c| c.is_alphabetic()).is_some_and(|first| ('\u{590}'..='\u{8ff}').contains(&first))
+    let letters = || text.chars().filter(|c| c.is_alphabetic());
+    letters().filter(|c| ('\u{590}'..='\u{8ff}').contains(c)).count() * 2 > letters().count()
 }
 
 fn flush_right(mut lines: Lines, width: usize) -> Lines {
-    lines.iter_mut().for_each(|line| line.spans.insert(0, " ".repeat(width.saturating_sub(line.width())).into()));
+    for line in &mut lines {
+        // `Line::width` counts an Arabic ligature as one cell, and it is drawn in two.
+        line.spans.insert(0, " ".repeat(width.saturating_sub(cells(&line.to_string()))).into());
+    }
     lines
 }
 
@@ -119,5 +123,11 @@ mod tests {
         let shown = copydesk_paper::Markup::default().show("המעבורת חזרה\n\nThe ferry", &mut Vec::new());
         let drawn: Vec<_> = rows(&shown, 0, &Theme::no_color(), 16).iter().map(Line::to_string).collect();
         assert_eq!(drawn, ["    המעבורת חזרה", "", "The ferry"]);
+    }
+
+    #[test]
+    fn an_arabic_paragraph_may_open_with_a_latin_name_and_a_ligature_takes_two_cells() {
+        let shown = copydesk_paper::Markup::default().show("Ra الانتظار", &mut Vec::new());
+        assert_eq!(rows(&shown, 0, &Theme::no_color(), 16)[0].to_string(), "     Ra الانتظار");
     }
 }
