@@ -81,7 +81,8 @@ pub fn vetted(description: &str, title: &str, site: &str, text: &str) -> Option<
     let is_opening = letters(&text[..text.floor_char_boundary(600)]).contains(&start);
     let hangs = description.ends_with(['…', '.', ']']) || description.rsplit(' ').next().is_some_and(is_stop_word);
     let end = letters(&description[description.floor_char_boundary(description.len().saturating_sub(60))..]);
-    let is_cut = !is_finished(description) && (hangs || [start, end].iter().any(|part| letters(text).contains(part)));
+    let is_copied = |text: String| text.contains(&start) || text.contains(&end);
+    let is_cut = !is_finished(description) && (hangs || is_copied(letters(text)));
     let site = letters(site);
     let is_about_site = !site.is_empty() && letters(description).contains(&site) && !letters(title).contains(&site);
     if is_opening || is_cut || is_about_site {

@@ -36,6 +36,8 @@ pub struct WeightedArticle {
     /// The terms of the headline, and those that several sentences use.
     recurring: Terms,
     lede: Option<usize>,
+    /// How many sentences only lead up to the lede.
+    preamble: usize,
     /// The sentence that gives what the headline promises and the lede does not.
     complement: Option<usize>,
 }
@@ -66,7 +68,8 @@ impl WeightedArticle {
         let lede = lede(&body, &headline);
         let said = &terms(description.as_deref().unwrap_or_default())
             | &lede.map(|at| body[at].terms.clone()).unwrap_or_default();
-        Self { complement: complement(&body, &headline, &said), description, lede, body, weights, recurring }
+        let preamble = lede.filter(|lede| ends_preamble(&body, *lede)).unwrap_or(0);
+        Self { complement: complement(&body, &headline, &said), description, lede, preamble, body, weights, recurring }
     }
 
     /// The best sentences that fit, with `wanted` among them, in their paragraphs and with each cut marked.
@@ -195,13 +198,9 @@ impl WeightedArticle {
         }
     }
 
-    /// A preamble comes before the lede, unless next to nothing comes after it. An advertisement or a sign-off has
-    /// next to no word in common with the rest.
+    /// A preamble comes before the lede. An advertisement or a sign-off has next to no word in common with the rest.
     fn is_aside(&self, index: usize) -> bool {
-        let words = |part: &[Sentence]| part.iter().map(|sentence| sentence.length).sum::<usize>();
-        let leaves_enough = |lede: usize| words(&self.body[lede..]) >= words(&self.body[..lede]).min(MIN_PROSE_WORDS);
-        let is_preamble = self.lede.is_some_and(|lede| index < lede && lede > 1 && leaves_enough(lede));
-        is_preamble || (self.body.len() > 4 && share(&self.body[index].terms, &self.recurring) < UNRELATED)
+        index < self.preamble || (self.body.len() > 4 && share(&self.body[index].terms, &self.recurring) < UNRELATED)
     }
 
     /// Whether a sentence adds next to nothing to the terms in `said`.
@@ -253,6 +252,12 @@ fn lede(body: &[Sentence], headline: &Terms) -> Option<usize> {
     let states = |index: &usize| stands(&body[*index]) && body[*index].length <= 50;
     let best = (0..body.len()).rev().filter(states).max_by(|a, b| fit(a).total_cmp(&fit(b)));
     best.filter(|best| fit(best) > opening.map_or(0.0, |opening| 1.5 * fit(&opening) + 0.15)).or(opening)
+}
+
+/// What comes before the lede is no preamble if it is one sentence, or if next to nothing is left without it.
+fn ends_preamble(body: &[Sentence], lede: usize) -> bool {
+    let length = |part: &[Sentence]| part.iter().map(|sentence| sentence.length).sum::<usize>();
+    lede > 1 && length(&body[lede..]) >= length(&body[..lede]).min(MIN_PROSE_WORDS)
 }
 
 /// Where `said` leaves most of the headline out, the sentence that best makes up for it.
