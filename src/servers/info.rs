@@ -1,7 +1,7 @@
 //! `info`: the weather, the web, the headlines and the time. Every result stays in the context for the rest
 //! of the conversation, so each is cut to what an answer needs, and says when it left something out.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, NoArguments, Resource, Server, Tool};
 use copydesk_platform::text::{count, first_words, one_line};
@@ -10,11 +10,13 @@ use copydesk_services::search::WebResult;
 use copydesk_services::weather::Alert;
 use copydesk_services::{search, weather};
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::state::{ServerState, bounded};
 
+const FORECAST_DAYS: usize = 7;
 const ALERTS: usize = 6;
 const RESULTS: usize = 5;
 const HEADLINES: usize = 8;
@@ -22,7 +24,7 @@ const HEADLINES: usize = 8;
 pub fn server(server_state: &ServerState) -> Server {
     let backend = &server_state.backend;
     let tools = [
-        Tool::new("get_forecast", "A city's weather, now and for each day from today.", backend, forecast),
+        Tool::new("get_forecast", "A city's weather, now and by day.", backend, forecast),
         Tool::new("get_alerts", "Weather alerts in force in a US state.", backend, alerts),
         Tool::new("search_web", "Search the web.", backend, search_web),
         Tool::new("get_news", "Today's top headlines, or those on a topic.", backend, news),
@@ -37,19 +39,39 @@ pub fn server(server_state: &ServerState) -> Server {
 #[derive(Deserialize, JsonSchema)]
 struct ForecastArgs {
     city: String,
+    /// YYYY-MM-DD
+    dates: Option<Vec<String>>,
     /// 1-7
     days: Option<usize>,
 }
 
-async fn forecast(backend: Backend, _: CallContext, ForecastArgs { city, days }: ForecastArgs) -> Result<String> {
-    let days = bounded(days, 3, 7)?;
+/// It takes dates as well as a count, since a small model copies a date rightly and miscounts the days to it.
+async fn forecast(
+    backend: Backend,
+    _: CallContext,
+    ForecastArgs { city, dates, days }: ForecastArgs,
+) -> Result<String> {
+    let today = backend.clock.now().date();
+    let named = dates.iter().flatten().map(|date| days_ahead(date, today)).collect::<Result<Vec<_>>>()?;
+    let first_days = if days.is_none() && !named.is_empty() { 0 } else { bounded(days, 3, FORECAST_DAYS)? };
+    let days = named.iter().map(|ahead| ahead + 1).fold(first_days, usize::max);
     let place = weather::place(&backend.config, &backend.http, &city).await?;
     let forecast = weather::forecast(&backend.config, &backend.http, &place, days).await?;
     let mut lines = vec![format!("Weather in {place}")];
     lines.extend(forecast.describe_now().map(|now| format!("Now: {now}")));
-    lines.extend(forecast.days.iter().map(|day| format!("{}: {}", day.date.strftime("%a %F"), forecast.describe(day))));
+    let wanted = forecast.days.iter().enumerate().filter(|(ahead, _)| *ahead < first_days || named.contains(ahead));
+    lines.extend(wanted.map(|(_, day)| format!("{}: {}", day.date.strftime("%a %F"), forecast.describe(day))));
     lines.push(weather::ATTRIBUTION.into());
     Ok(lines.join("\n"))
+}
+
+fn days_ahead(date: &str, today: Date) -> Result<usize> {
+    let ahead = week_from(today).position(|day| date.parse().is_ok_and(|date: Date| date == day));
+    ahead.with_context(|| format!("there is no forecast for {}; give a date in the week from {today}", one_line(date)))
+}
+
+fn week_from(today: Date) -> impl Iterator<Item = Date> {
+    std::iter::successors(Some(today), |day| day.tomorrow().ok()).take(FORECAST_DAYS)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -124,8 +146,7 @@ fn today(backend: &Backend) -> String {
     let now = backend.clock.now();
     let city = backend.config.settings.city.as_deref().map(one_line).filter(|city| !city.is_empty());
     let home = city.map(|city| format!("\nHome city: {city}")).unwrap_or_default();
-    let days = std::iter::successors(now.date().tomorrow().ok(), |day| day.tomorrow().ok());
-    let week: Vec<_> = days.take(6).map(|day| day.strftime("%A %F").to_string()).collect();
+    let week: Vec<_> = week_from(now.date()).skip(1).map(|day| day.strftime("%A %F").to_string()).collect();
     format!("Today is {} ({}).\nNext: tomorrow, {}{home}", now.strftime("%A %F"), zone(&now), week.join("; "))
 }
 

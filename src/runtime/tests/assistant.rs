@@ -127,6 +127,24 @@ async fn the_workshops_calendar_lasts_for_the_conversation_and_is_not_the_reader
 }
 
 #[tokio::test]
+async fn a_forecast_is_for_the_dates_that_are_named() {
+    let ask = |dates| {
+        provider::FakeReply::calls(&[("get_forecast", &json!({"city": "Kathmandu", "dates": dates}).to_string())])
+    };
+    let script =
+        [ask(["2026-03-15", "2026-03-14"]), ask(["2026-03-14", "2026-03-17"]), provider::FakeReply::text("Done.")];
+    let (harness, groq) = (Harness::workshop().await, FakeProvider::start(script).await);
+    serve_services(&harness).await;
+    harness.runtime.models.set(Caller::Agent, connect_to(&groq, "groq").await);
+    let trace = harness.run("assistant", "Weather this weekend?").await;
+    let results: Vec<_> =
+        trace.nodes.iter().filter_map(|node| Some(node.tool_use()?.result.as_ref()?.text())).collect();
+    let days: Vec<_> = results[0].lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
+    assert_eq!(days, ["Sat 2026-03-14", "Sun 2026-03-15"]);
+    assert!(results[1].contains("there is no forecast for 2026-03-17"), "{}", results[1]);
+}
+
+#[tokio::test]
 async fn each_request_on_a_model_uses_under_half_of_groqs_minute() {
     let turns = [
         ("Weather in Kathmandu this weekend?", "get_forecast", r#"{"city":"Kathmandu","days":7}"#),
