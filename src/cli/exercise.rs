@@ -107,7 +107,7 @@ fn list(course: &Course, progress: &Progress) -> Result<()> {
     let (names, titles) = (width(|each| &each.name), width(|each| &each.title));
     course.exercises.iter().try_for_each(|each| {
         let state = match progress.passed.get(&each.name) {
-            Some(tokens) => format!("passed, in {} tokens", thousands(*tokens)),
+            Some(tokens) => format!("passed; your best is {} tokens", thousands(*tokens)),
             None => each.minutes.map(|minutes| format!("{minutes} min")).unwrap_or_default(),
         };
         output::line(format!("{:names$}  {:titles$}  {state}", each.name, each.title).trim_end())

@@ -68,6 +68,7 @@ impl<'a> Attempt<'a> {
     ) -> Self {
         let (log, flooded) = (Log::default(), CancellationToken::new());
         let script = Script::new(exercise, draw);
+        runtime.fetched.lock().item_time = Duration::from_millis(exercise.item_ms.into());
         let (flood, facts, fetched, mut events) = (flooded.clone(), script.clone(), runtime.fetched.clone(), 0);
         log.forward(move |event| {
             events += usize::from(!matches!(event.kind, EventKind::TextDelta { .. }));

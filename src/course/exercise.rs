@@ -39,6 +39,9 @@ pub struct Exercise {
     /// What to change in a program that is over it.
     #[serde(default)]
     pub over_budget: String,
+    /// How long the wire takes over each item, for checks of what a program does meanwhile.
+    #[serde(default)]
+    pub item_ms: u16,
     /// A template that goes before every other, for their variables.
     #[serde(default)]
     pub define: String,

@@ -81,7 +81,14 @@ async fn act(step: &Step, session: &mut Session, host: &Host, attempt: &Attempt<
             call_tool(step, &call, session, attempt).await?
         }
         (_, Some(uri)) => {
-            let read = host.read(&script.render(uri)?, &attempt.log.span(MAIN_AGENT)).await;
+            let uri = script.render(uri)?;
+            if !host.connections[0].serves(&uri) {
+                script.record("result", "results", "".into());
+                return Ok(Some(format!(
+                    "The server has no resource {uri}. Add one (in FastMCP, `@server.resource`)."
+                )));
+            }
+            let read = host.read(&uri, &attempt.log.span(MAIN_AGENT)).await;
             Some(read.map_err(|error| format!("{error:#}")))
         }
         _ => return Ok(None),

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::{Path, State};
@@ -40,6 +41,10 @@ pub struct Fetched {
     pub items: BTreeSet<u32>,
     /// One for each request.
     pages: Vec<u32>,
+    /// How long each item takes. They are served one at a time, so that the checker can tell what a program does
+    /// while it reads from what it does afterwards.
+    #[serde(skip)]
+    pub item_time: Duration,
 }
 
 struct Stories {
@@ -47,6 +52,7 @@ struct Stories {
     fetched: Arc<Mutex<Fetched>>,
     origin: String,
     listed: Mutex<HashMap<u32, Headline>>,
+    item_turn: tokio::sync::Mutex<()>,
 }
 
 /// The item number of the story at this link.
@@ -58,7 +64,7 @@ impl WireServer {
     pub async fn start(wire: Wire, fetched: Arc<Mutex<Fetched>>) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await.context("can't serve the wire on loopback")?;
         let origin = format!("http://{}", listener.local_addr()?);
-        let stories = Arc::new(Stories { wire, fetched, origin, listed: Mutex::default() });
+        let stories = Arc::new(Stories { wire, fetched, origin, listed: Mutex::default(), item_turn: ().into() });
         let routes = Router::new().route("/v0/{list}", get(list)).route("/v0/item/{file}", get(item));
         let router = routes.route("/page/{id}", get(page)).with_state(stories.clone());
         Ok(Self {
@@ -104,6 +110,11 @@ async fn list(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> 
 /// As on Hacker News, an item that does not exist is `null`.
 async fn item(State(stories): State<Arc<Stories>>, Path(file): Path<String>) -> Json<Value> {
     let id = file.trim_end_matches(".json").parse().unwrap_or_default();
+    let item_time = stories.fetched.lock().item_time;
+    if !item_time.is_zero() {
+        let _turn = stories.item_turn.lock().await;
+        tokio::time::sleep(item_time).await;
+    }
     Json(stories.headline(id).await.map_or(Value::Null, |story| {
         stories.fetched.lock().items.insert(id);
         json!({

@@ -106,7 +106,12 @@ fn progress_and_advice_must_come_of_work_that_was_done() {
     edit(&home, "early/server.py", "lines = []", early);
     home.run(&["exercise", "start", "errors", "untried", "--solution"]).ok();
     edit(&home, "untried/server.py", "filter(is_readable, wire.top_ids())", "iter(wire.top_ids())");
-    let [early, untried] = &check(&home, &["early", "untried"])[..] else { panic!() };
+    let late = "    for done in range(answer.data):\n        await ctx.report_progress(done + 1, answer.data)\n    return \"\\n\"";
+    home.run(&["exercise", "start", "elicitation", "late", "--solution"]).ok();
+    edit(&home, "late/server.py", "await ctx.report_progress(len(lines), answer.data)", "");
+    edit(&home, "late/server.py", "    return \"\\n\"", late);
+    let [early, late, untried] = &check(&home, &["early", "late", "untried"])[..] else { panic!() };
+    assert!(first_failure(late).contains("before its first report"), "{late:#}");
     assert!(first_failure(early).contains("when it had read 0"), "{early:#}");
     assert!(first_failure(untried).contains("without having tried"), "{untried:#}");
 }

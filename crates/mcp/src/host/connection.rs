@@ -135,7 +135,7 @@ impl Connection {
         Ok(within_limit(text_of(&json!(resource.contents))))
     }
 
-    pub(super) fn serves(&self, uri: &str) -> bool {
+    pub fn serves(&self, uri: &str) -> bool {
         let fits = |listed: &String| listed.split_once('{').map_or(listed == uri, |(start, _)| uri.starts_with(start));
         self.lists.lock().resources.iter().any(fits)
     }
