@@ -6,9 +6,9 @@ use copydesk_paper::Story;
 use copydesk_platform::text::{first_words, is_cjk};
 
 use super::judge::{Judge, Question};
-use super::subjects::{Subjects, Words, differences, directions, words};
+use super::subjects::{Nearest, Subjects, Words, differences, directions, words};
 use super::thresholds::{
-    ABOUT, ABOUT_IN_HEADLINE, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, ON_SUBJECT, SURE_WITH_WORDS, UNSURE,
+    ABOUT, ABOUT_IN_HEADLINE, ABOUT_WITH_SUBJECT, ABOUT_WITH_WORDS, CLEAR_MARGIN, ON_SUBJECT, SURE_WITH_WORDS, UNSURE,
 };
 use crate::text::words::has_as_written;
 
@@ -20,8 +20,7 @@ pub struct StoryFeatures {
     /// The stems of its headline, and those that its text repeats. One mention may be in passing.
     pub(super) words: Words,
     lead: Words,
-    /// The nearest general subject, and how near it is.
-    nearest: (&'static str, f32),
+    nearest: Nearest,
 }
 
 impl StoryFeatures {
@@ -43,7 +42,7 @@ impl StoryFeatures {
 
     /// Its general subject, if it is on one.
     pub fn subject(&self) -> Option<&'static str> {
-        Some(self.nearest.0).filter(|_| self.nearest.1 >= ON_SUBJECT)
+        Some(self.nearest.name).filter(|_| self.nearest.fit >= ON_SUBJECT)
     }
 }
 
@@ -89,7 +88,8 @@ impl Topic {
     /// Kotlin and Redis, so a topic with a capital is taken for a name, which the story must use.
     pub fn is_surely_topic_of(&self, story: &Story, features: &StoryFeatures, judge: &Judge) -> bool {
         let (near, has_model) = (self.similarity(features), features.vector.is_some());
-        let is_its_subject = self.is_subject_of(features) && (!has_model || self.matches(features));
+        let is_clear = !has_model || features.nearest.margin >= CLEAR_MARGIN || self.is_section_of(story);
+        let is_its_subject = self.is_subject_of(features) && is_clear;
         let is_name = self.name.contains(char::is_uppercase);
         let is_sure = match self.is_used_by(features) {
             true if has_model => near > SURE_WITH_WORDS,
@@ -122,13 +122,18 @@ impl Topic {
     /// be nearer still, or have most of them used.
     pub(super) fn is_answered_by(&self, story: &StoryFeatures) -> bool {
         let used = self.words.iter().filter(|word| story.words.contains(*word) || story.lead.contains(*word)).count();
-        let is_close = self.subjects.contains(&story.nearest.0) || self.similarity(story) >= UNSURE.end;
+        let is_close = self.subjects.contains(&story.nearest.name) || self.similarity(story) >= UNSURE.end;
         self.matches(story) && (self.words.len() < 2 || used * 2 > self.words.len() || is_close)
     }
 
     /// The topic is a general subject, and no mere part of one, as "clean energy" is.
     fn is_subject_of(&self, story: &StoryFeatures) -> bool {
         story.subject().is_some_and(|subject| self.subjects.contains(&subject) && self.words.len() == 1)
+    }
+
+    /// The publisher has filed the story under it, as in `/sport/2026/final`.
+    fn is_section_of(&self, story: &Story) -> bool {
+        story.url.split('/').skip(3).any(|folder| words(folder) == self.words)
     }
 
     fn is_used_by(&self, story: &StoryFeatures) -> bool {
@@ -139,13 +144,12 @@ impl Topic {
 
     pub fn matches(&self, story: &StoryFeatures) -> bool {
         let uses_words = self.is_used_by(story);
-        let (subject, to_subject) = story.nearest;
-        let names_subject = self.subjects.contains(&subject);
+        let names_subject = self.subjects.contains(&story.nearest.name);
         match self.about.as_ref().zip(story.vector.as_ref()).map(|(topic, story)| cosine(topic, story)) {
             Some(near) => {
                 near > ABOUT
                     || (uses_words && near > ABOUT_WITH_WORDS)
-                    || (names_subject && near + to_subject > ABOUT_WITH_SUBJECT)
+                    || (names_subject && near + story.nearest.fit > ABOUT_WITH_SUBJECT)
             }
             None => uses_words || (names_subject && story.subject().is_some()),
         }
@@ -198,5 +202,24 @@ mod tests {
         };
         assert!(!is_muted("celebrities", "Singers join harbour celebration", "A choir will perform on the quay."));
         assert!(is_muted("elections", "Mayor to step down at election", "She has led the council for nine years."));
+    }
+
+    #[tokio::test]
+    async fn a_subjects_mute_takes_reports_that_never_name_it_and_spares_a_story_that_only_touches_it() {
+        let embedder = Embedder::loaded(&copydesk_test_support::default_config()).await.unwrap();
+        let is_muted = |topic, title, text, url: &str| {
+            let story = Story { url: url.into(), ..story(title, "Post", text) };
+            let features = StoryFeatures::of(&story, &embedder);
+            Topic::new(&embedder, topic).is_surely_topic_of(&story, &features, &Judge::default())
+        };
+        let rout = "The quarterback threw three touchdowns, and the team won 41-10 to reach the playoffs.";
+        assert!(is_muted("sports", "Herons rout Otters", rout, ""));
+        let bill = "Republicans and Democrats in the Senate are split, and the president has threatened a veto.";
+        assert!(is_muted("politics", "Spending bill stalls", bill, ""));
+        let snack = "Roast the chickpeas with paprika, and serve them to your friends at half time.";
+        assert!(!is_muted("sports", "A snack for match day", snack, "https://a.example/sport/chickpeas"));
+        let gala = "Athletes from the high school won the relay race, and its students took the state title.";
+        let links = ["https://sport.example/gala", "https://a.example/sport/gala"];
+        assert_eq!(links.map(|link| is_muted("sports", "School gala results", gala, link)), [false, true]);
     }
 }
