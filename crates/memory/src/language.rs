@@ -49,8 +49,13 @@ impl Language {
     /// The language with this tag or English name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         let name = if name.eq_ignore_ascii_case("chinese") { "zh" } else { name };
-        let is_named = |it: &Self| [it.tag(), it.0.eng_name()].iter().any(|own| own.eq_ignore_ascii_case(name));
+        let is_named = |it: &Self| [it.tag(), it.name()].iter().any(|own| own.eq_ignore_ascii_case(name));
         Lang::all().iter().copied().map(Self).find(is_named)
+    }
+
+    /// Its name in English.
+    pub fn name(self) -> &'static str {
+        self.0.eng_name()
     }
 
     /// The BCP 47 tag, such as `de`.

@@ -93,7 +93,7 @@ impl WritingTask {
         task.excerpts[0].date.clear();
         let is_list = !story.is_thread && (story.is_sales_or_index || prose_filter::has_little_prose(&story.text));
         let source = story.source_text();
-        task.closing = advice(Thread::of(&source), is_list);
+        task.closing = advice(&source, is_list);
         let frame = task.prompt();
         let room = budget.saturating_sub(tokens(&frame.system) + tokens(&frame.user));
         task.excerpts[0].text = match is_list {
@@ -101,7 +101,7 @@ impl WritingTask {
             false => passages::within(&story.title, &source, room, &tokens),
         };
         // The replies may not have been worth showing.
-        task.closing = advice(Thread::of(&task.excerpts[0].text), is_list);
+        task.closing = advice(&task.excerpts[0].text, is_list);
         task
     }
 
@@ -260,13 +260,17 @@ impl TaskKind {
     }
 }
 
-/// Without it, a small model runs a thread's posters together as one author, and a list's items as one product.
-fn advice(thread: Option<Thread>, is_list: bool) -> Option<String> {
-    let Some(thread) = thread else {
-        return is_list.then(|| "Name this list or offer, and say what is in it, with two or three examples.".into());
-    };
-    let replies = if thread.text.is_empty() { "" } else { ", and then what the replies answer" };
-    Some(format!("This is a forum thread. Say what its opening post asks or claims{replies}."))
+/// Without it, a small model runs a thread's posters together as one author and a list's items as one product, and
+/// writes in English whatever it has read.
+fn advice(text: &str, is_list: bool) -> Option<String> {
+    let on_thread = Thread::of(text).map(|thread| {
+        let replies = if thread.text.is_empty() { "" } else { ", and then what the replies answer" };
+        format!("This is a forum thread. Say what its opening post asks or claims{replies}.")
+    });
+    let on_list = is_list.then(|| "Name this list or offer, and say what is in it, with two or three examples.".into());
+    let language = Some(Language::of(text)).filter(|language| *language != Language::ENGLISH);
+    let on_language = language.map(|language| format!("Write in {}.", language.name()));
+    on_thread.or(on_list).into_iter().chain(on_language).reduce(|first, second| format!("{first} {second}"))
 }
 
 fn tokens(text: &str) -> usize {
@@ -344,5 +348,14 @@ mod tests {
         let counts = |depth| format!("{:?}", WritingTask::article(&planted(), depth).prompt().format).contains(",}");
         let depths = [SummaryDepth::Brief, SummaryDepth::Detailed, SummaryDepth::Technical];
         assert_eq!(depths.map(counts), [true, false, false]);
+    }
+
+    #[test]
+    fn a_page_that_is_not_in_english_has_its_language_named() {
+        let closing = |text| WritingTask::article(&story("Die Fähre", "Post", text), SummaryDepth::Brief).closing;
+        let german =
+            "Die neue Fähre ist seit Montag in Betrieb, und sie bringt jeden Tag zweihundert Menschen über den Fluss.";
+        assert_eq!(closing(german).as_deref(), Some("Write in German."));
+        assert_eq!(closing("The new ferry has been in service since Monday."), None);
     }
 }

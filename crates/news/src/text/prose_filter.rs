@@ -63,7 +63,8 @@ static REFERS_BACK: LazyLock<Regex> = LazyLock::new(|| {
         r"by (contrast|then|comparison)|on the other hand|it|its|that|such|both|neither|each|another|others|",
         r"here|which|(to|for|as|in|of|among|what) [^:,]{1,24}:\s*\w+|",
         r"the (other|rest|same|latter|former|figure|result|answer|reason|second|third|problem|idea))\b|",
-        r"^[^,]{1,40}, however,|",
+        // An aside in brackets, or a reason with no statement.
+        r"^\(|^(\w+ )?because\b[^,]*$|",
         // A pronoun among the first few words, or as the speaker; or speech with no speaker at all.
         r"^(\w+,? )?((?-i:\p{Ll}+),? ){0,2}(he|she|they|his|her|their|them|this|these|those|of that|also)\b|",
         r#"^[“"'‘].*[”"'’],? (he|she|they) \w+|^[“"'‘].*[”"'’]\.?$"#,
@@ -74,9 +75,11 @@ static REFERS_BACK: LazyLock<Regex> = LazyLock::new(|| {
 static NEVER_OPENS: LazyLock<Regex> = LazyLock::new(|| {
     phrases(concat!(
         r"(?i)^(he|she|they|his|her|their|and|but|also|however|meanwhile|instead|for (example|instance))\b|",
-        r"^[^:,]{1,30}:|^[^,]{1,40}, however,",
+        r"^[^:,]{1,30}:",
     ))
 });
+
+static CONTRASTS: LazyLock<Regex> = LazyLock::new(|| phrases(r"^[^,]{1,40}, however,"));
 
 /// A citation's mark where it ends a phrase, so that the sentence is whole without it.
 static CITATION: LazyLock<Regex> = LazyLock::new(|| {
@@ -108,7 +111,7 @@ pub fn read(text: &str) -> Vec<Sentence> {
                     ContextDependence::Never
                 }
                 // An article's first sentence has nothing to refer back to, unless what it means was not kept.
-                true if body.is_empty() && NEVER_OPENS.is_match(&text) => ContextDependence::Never,
+                true if body.is_empty() && !can_open(&text) => ContextDependence::Never,
                 true if !previous_kept && (paragraph == previous_paragraph || !body.is_empty()) => {
                     ContextDependence::Never
                 }
@@ -181,11 +184,11 @@ pub fn has_little_prose(text: &str) -> bool {
 
 /// Whether a summary may start with `text`.
 pub fn can_open(text: &str) -> bool {
-    !(needs_previous(text) && NEVER_OPENS.is_match(text))
+    !(CONTRASTS.is_match(text) || (needs_previous(text) && NEVER_OPENS.is_match(text)))
 }
 
 pub fn needs_previous(text: &str) -> bool {
-    REFERS_BACK.is_match(text) && !NAMES_THE_TEXT.is_match(text)
+    (REFERS_BACK.is_match(text) || CONTRASTS.is_match(text)) && !NAMES_THE_TEXT.is_match(text)
 }
 
 /// Whether `text` may be printed as the article's own words.
@@ -257,5 +260,11 @@ mod tests {
             ]
         );
         assert_eq!(body[2].introductions, [0]);
+    }
+
+    #[test]
+    fn an_aside_or_a_bare_reason_needs_the_sentence_before_it() {
+        let texts = ["Mostly because the gate leaked.", "(The gate was of oak.)", "Because it leaked, the canal shut."];
+        assert_eq!(texts.map(needs_previous), [true, true, false]);
     }
 }
