@@ -11,6 +11,7 @@ use copydesk_news::sources::{HnList, Wire};
 use copydesk_news::text::delimit::fence;
 use copydesk_news::text::extractive::summarise;
 use copydesk_news::text::summary_format::Summary;
+use copydesk_news::text::thread::Thread;
 use copydesk_paper::{EditionKind, FetchFailure, Headline, Placement, Story, SummaryDepth, TextAvailability};
 use copydesk_platform::text::one_line;
 use parking_lot::Mutex;
@@ -92,6 +93,7 @@ async fn fetch_article(basic: Basic, _: CallContext, FetchArticleArgs { url }: F
     let page = page.inspect_err(|error| basic.remembered.lock().missing.push(listing.missing(error)))?;
     let (description, text) = (page.description.clone(), page.markdown.clone());
     let markdown = Story { description, text, is_thread: page.is_thread, ..Story::default() }.source_text();
+    let markdown = Thread::of(&markdown).map(|thread| thread.in_full()).unwrap_or(markdown);
     let story =
         backend.archive.store(vec![Wire::story_from(&listing, page, backend.clock.now().timestamp())])?.remove(0);
     basic.remembered.lock().read.push(story.clone());

@@ -24,6 +24,14 @@ impl<'a> Thread<'a> {
         Some(Self { opening_post, text })
     }
 
+    /// The whole thread, with the opening post only once.
+    pub fn in_full(&self) -> String {
+        let post = bare(self.opening_post);
+        let is_repeat = |paragraph: &&str| word_count(paragraph) >= FEWEST_WORDS && post.contains(&bare(paragraph));
+        let rest: Vec<_> = self.text.split("\n\n").filter(|paragraph| !is_repeat(paragraph)).collect();
+        format!("{OPENING_POST_LABEL}{}\n\n{}", self.opening_post, rest.join("\n\n"))
+    }
+
     /// The paragraphs after the opening post has begun that are neither part of it, nor a quotation of it.
     pub fn replies(&self) -> String {
         let post = bare(self.opening_post);
@@ -53,5 +61,11 @@ mod tests {
         let thread = Thread::of(&text).unwrap();
         assert_eq!((thread.opening_post, thread.replies().as_str()), (POST, REPLY));
         assert!(Thread::of(REPLY).is_none());
+    }
+
+    #[test]
+    fn a_thread_in_full_has_its_opening_post_once_and_every_reply() {
+        let text = format!("Opening post: {POST}\n\n{POST}\n\n{REPLY}\n\nThanks.");
+        assert_eq!(Thread::of(&text).unwrap().in_full(), format!("Opening post: {POST}\n\n{REPLY}\n\nThanks."));
     }
 }
