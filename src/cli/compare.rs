@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use copydesk_backend::Policy;
-use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, change, figures, spent_by};
+use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, figures, spent_by};
 use copydesk_paper::{DraftSnapshot, Race, RaceRun};
 use copydesk_platform::Config;
+use copydesk_platform::percent::signed_change;
 use copydesk_platform::text::{first_words, one_line, thousands};
 use copydesk_session::SessionConfig;
 use serde_json::{Value, json};
@@ -260,7 +261,7 @@ fn tables(race: &Race) -> String {
         let base = race.baseline_for(run).map(sizes);
         let remark = |index: usize| match base {
             _ if run.failure.is_some() => "failed".into(),
-            Some(base) => change(base[index], sizes(run)[index]),
+            Some(base) => signed_change(base[index].into(), sizes(run)[index].into()),
             None => String::new(),
         };
         let cells = sizes(run).into_iter().enumerate().flat_map(|(index, size)| [thousands(size), remark(index)]);

@@ -1,6 +1,7 @@
 //! Compares the token usage of several runs, in tables and in sentences. Every comparison is with the first run. A
 //! loss is reported as plainly as a saving, and tokens that only moved to other model calls are counted.
 
+use copydesk_platform::percent::{change, change_in_words};
 use copydesk_platform::text::thousands;
 
 use crate::spending::{Budget, Spending};
@@ -46,23 +47,16 @@ pub fn findings(runs: &[(&str, &UsageTotals)]) -> Vec<String> {
 }
 
 fn finding(base: &UsageTotals, name: &str, run: &UsageTotals) -> String {
-    let percent = |base: f64, value: f64| if base > 0.0 { ((value / base - 1.0) * 100.0).round() } else { 0.0 };
-    let in_words = |percent: f64, [less, same, more]: [&str; 3]| match percent {
-        ..0.0 => format!("{:.0}% {less}", -percent),
-        0.0 => same.to_owned(),
-        _ => format!("{percent:.0}% {more}"),
+    let peak = (f64::from(base.peak().total()), f64::from(run.peak().total()));
+    let total = (f64::from(base.total_input()), f64::from(run.total_input()));
+    let amount = |(before, after)| change_in_words(before, after, ["less", "as much", "more"]);
+    let link = |first: (f64, f64), second: (f64, f64)| {
+        if change(first.0, first.1) < 0.0 && change(second.0, second.1) > 0.0 { "but" } else { "and" }
     };
-    let peak = percent(base.peak().total().into(), run.peak().total().into());
-    let total = percent(base.total_input().into(), run.total_input().into());
-    let opening = format!("{name} peaks {}", in_words(peak, ["lower", "as high", "higher"]));
-    let sends = format!("sends {}", in_words(total, ["less", "as much", "more"]));
-    let link = |before: f64, after: f64| if before < 0.0 && after > 0.0 { "but" } else { "and" };
+    let opening = format!("{name} peaks {}", change_in_words(peak.0, peak.1, ["lower", "as high", "higher"]));
+    let sends = format!("sends {}", amount(total));
     match base.cost_with_cache().zip(run.cost_with_cache()).filter(|(base, _)| *base > 0.0) {
-        Some((base, cost)) => {
-            let cost = percent(base, cost);
-            let costs = in_words(cost, ["less", "as much", "more"]);
-            format!("{opening}, {sends}, {} costs {costs} with caching.", link(total, cost))
-        }
+        Some(cost) => format!("{opening}, {sends}, {} costs {} with caching.", link(total, cost), amount(cost)),
         None => format!("{opening}, {} {sends} in all.", link(peak, total)),
     }
 }

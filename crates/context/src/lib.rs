@@ -67,4 +67,4 @@ pub use thinking::ThinkingFilter;
 pub use tokens::{count_message, count_text, count_tool};
 pub use tool_name::without_server;
 pub use tool_schema::plain_schema;
-pub use usage::{CallerTotal, TokenBreakdown, UsageTotals, change};
+pub use usage::{CallerTotal, TokenBreakdown, UsageTotals};

@@ -225,14 +225,6 @@ impl UsageTotals {
     }
 }
 
-/// How `value` compares with `base`, such as "-86%".
-pub fn change(base: u32, value: u32) -> String {
-    match ((f64::from(value) / f64::from(base.max(1)) - 1.0) * 100.0).round() {
-        0.0 => "0%".into(),
-        percent => format!("{percent:+.0}%"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

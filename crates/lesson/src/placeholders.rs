@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use copydesk_context::{BlockContent, Caller, MAIN_AGENT, Node, TokenBreakdown, ToolSpec, TraceState};
 use copydesk_paper::{DraftSnapshot, Quality};
+use copydesk_platform::percent;
 use copydesk_platform::text::{count, one_line, thousands};
 use copydesk_session::SessionConfig;
 use minijinja::syntax::SyntaxConfig;
@@ -132,16 +133,15 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
         Some(number) => escape_formatter(out, state, &thousands(number as u64).into()),
         None => escape_formatter(out, state, value),
     });
-    environment.add_function("percent", |part: f64, whole: f64| format!("{:.0}%", 100.0 * ratio(part, whole)));
+    environment.add_function("percent", percent::share);
     environment.add_function("times", |value: f64, base: f64| format!("{:.1} times", ratio(value, base)));
     environment.add_function("dollars", |cost: f64| {
         if cost == UNKNOWN_COST { "an unknown amount".into() } else { format!("${cost:.5}") }
     });
     // The direction is measured too, so that a sentence can't claim a saving that a run didn't make.
-    environment.add_function("change", |base: f64, value: f64| match (100.0 * ratio(value - base, base)).round() {
-        _ if base == UNKNOWN_COST || value == UNKNOWN_COST => "an unknown amount".into(),
-        0.0 => "the same".into(),
-        percent => format!("{:.0}% {}", percent.abs(), if percent < 0.0 { "less" } else { "more" }),
+    environment.add_function("change", |base: f64, value: f64| match [base, value].contains(&UNKNOWN_COST) {
+        true => "an unknown amount".into(),
+        false => percent::change_in_words(base, value, ["less", "the same", "more"]),
     });
     environment.add_function("count", |number: usize, noun: &str| count(number, noun, &format!("{noun}s")));
     environment.add_function("tick", |is_right: bool| if is_right { "x" } else { " " });

@@ -9,6 +9,7 @@ pub mod html_limits;
 mod http;
 pub mod json;
 mod lenient_toml;
+pub mod percent;
 mod redact_url;
 mod secrets;
 pub mod sha256;

@@ -17,6 +17,13 @@ pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
+/// Whether most of its letters are in a script that runs right to left. The first letter is no guide, since an Arabic
+/// sentence may open with a Latin name.
+pub fn is_right_to_left(text: &str) -> bool {
+    let letters = || text.chars().filter(|c| c.is_alphabetic());
+    letters().filter(|c| ('\u{590}'..='\u{8ff}').contains(c)).count() * 2 > letters().count()
+}
+
 /// Reading time at 200 words a minute, rounded up.
 pub fn minutes(words: usize) -> usize {
     words.div_ceil(200)

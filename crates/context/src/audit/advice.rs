@@ -5,11 +5,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use copydesk_platform::percent::{self, signed_change};
 use copydesk_platform::text::thousands;
 
 use super::finding::{Finding, Kind};
 use super::summary::Audit;
-use super::table::{change, percent};
 use super::what_if::WhatIf;
 use crate::node::NodeKind;
 use crate::tool_name::{server_of, without_server};
@@ -47,7 +47,7 @@ pub fn of(audit: &Audit) -> Vec<String> {
 fn sentences(audit: &Audit, findings: &[&Finding], tokens: u64) -> String {
     let largest = findings[0];
     let tool = largest.tool.as_deref().map_or("an unknown tool", without_server);
-    let share = format!("{} of all input", percent(tokens, audit.recorded.total_input));
+    let share = format!("{} of all input", percent::share(tokens as f64, audit.recorded.total_input as f64));
     let agent = Agent::of(audit);
     let shown = format!("`copydesk replay FILE --step {}` shows", largest.step);
     let if_ours = |ours: &str, others: String| if agent == Agent::Ours { ours.to_owned() } else { others };
@@ -139,8 +139,8 @@ fn best_technique(audit: &Audit, agent: Agent, techniques: &[&str]) -> Option<St
         (_, name) => format!("all tools behind `copydesk serve mcp.json+{name}`"),
     };
     let bills = recorded.cost_with_cache.zip(best.cost_with_cache).filter(|(before, _)| *before > 0.0);
-    let bill = bills.map(|(before, after)| format!(", cost {}", change(before, after))).unwrap_or_default();
-    let input = change(recorded.total_input as f64, best.total_input as f64);
+    let bill = bills.map(|(before, after)| format!(", cost {}", signed_change(before, after))).unwrap_or_default();
+    let input = signed_change(recorded.total_input as f64, best.total_input as f64);
     let loss = match best.technique {
         "search" => "and a search may miss a tool".into(),
         _ => format!("needed values lost: {} of {}", best.lost, best.needed),

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use copydesk_platform::percent::{self, signed_change};
 use copydesk_platform::text::{count, thousands};
 use serde::Serialize;
 
@@ -9,7 +10,7 @@ use super::advice;
 use super::conversations::Total;
 use super::finding::{Finding, Kind, Spend};
 use super::summary::Audit;
-use super::table::{Row, Table, change, dollars, percent};
+use super::table::{Row, Table, dollars};
 use super::tools::ToolTotal;
 use super::what_if::{Off, SEARCH_AND_OFFLOAD, WhatIf};
 use crate::tool_name::without_server;
@@ -135,7 +136,7 @@ fn totals(audit: &Audit) -> Vec<String> {
 }
 
 fn figures(audit: &Audit, name: &str, detail: &str, spend: Spend, node: usize) -> Row {
-    let share = percent(spend.tokens, audit.recorded.total_input);
+    let share = percent::share(spend.tokens as f64, audit.recorded.total_input as f64);
     let step = audit.trace.nodes[node].step.to_string();
     let cells = [name.into(), detail.into(), thousands(spend.tokens), share, dollars(spend.cost_with_cache), step];
     Row { node: Some(node), ..Row::of(cells) }
@@ -203,14 +204,15 @@ fn tools(audit: &Audit) -> Table {
 
 fn what_if(audit: &Audit) -> Table {
     let recorded = &audit.recorded;
-    let tokens = |before: u64, after: u64| format!("{} {:>4}", thousands(after), change(before as f64, after as f64));
+    let tokens =
+        |before: u64, after: u64| format!("{} {:>4}", thousands(after), signed_change(before as f64, after as f64));
     let figures = |what_if: &WhatIf| {
         let bills = recorded.cost_with_cache.zip(what_if.cost_with_cache);
         [
             tokens(recorded.peak_context.into(), what_if.peak_context.into()),
             tokens(recorded.total_input, what_if.total_input),
             bills.map_or(dollars(None), |(before, after)| {
-                format!("{} {:>4}", dollars(Some(after)), change(before, after))
+                format!("{} {:>4}", dollars(Some(after)), signed_change(before, after))
             }),
             format!("{} of {}", what_if.lost, what_if.needed),
         ]

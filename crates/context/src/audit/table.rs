@@ -73,13 +73,6 @@ fn fitted(name: String, room: usize) -> String {
     }
 }
 
-pub fn percent(part: u64, whole: u64) -> String {
-    match 100.0 * part as f64 / whole.max(1) as f64 {
-        share if share > 0.0 && share < 0.5 => "<1%".into(),
-        share => format!("{share:.0}%"),
-    }
-}
-
 pub fn dollars(cost: Option<f64>) -> String {
     match cost {
         None => "unknown".into(),
@@ -87,9 +80,4 @@ pub fn dollars(cost: Option<f64>) -> String {
         Some(cost) if cost > 0.0 && cost < 0.000_05 => "<$0.0001".into(),
         Some(cost) => format!("${cost:.4}"),
     }
-}
-
-/// How `after` compares with `before`, such as "-86%".
-pub fn change(before: f64, after: f64) -> String {
-    format!("{:+}%", if before > 0.0 { ((after / before - 1.0) * 100.0).round() as i64 } else { 0 })
 }

@@ -1,8 +1,9 @@
 //! The comparison screen. At 80x24, its first page answers "didn't you just move the tokens?", "doesn't caching make
 //! this moot?" and "is the paper as good?".
 
-use copydesk_context::{Table, UsageTotals, cache_figures, caveats, change, figures};
+use copydesk_context::{Table, UsageTotals, cache_figures, caveats, figures};
 use copydesk_paper::{Difference, Race, RaceRun};
+use copydesk_platform::percent::signed_change;
 use copydesk_platform::text::thousands;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -13,7 +14,7 @@ use super::border::Border;
 use super::columns::{Group, columns};
 use super::fork::beside_original;
 use super::gauge::{Segment, bar, by_cache, by_caller, by_kind, legend, requests_by_cache, requests_by_kind};
-use super::text::{clipped, padded, wrapped};
+use super::text::{clipped, padded, table_lines, wrapped};
 use super::wrap::{Lines, RULE, across, cells, indent, side_by_side};
 use crate::state::{App, COMPARISON_PAGES, Screen, Theme};
 
@@ -136,7 +137,7 @@ impl Pages<'_> {
             line.extend(run.failure.as_ref().map(|_| Span::styled(" failed", theme.bad)));
             line.extend(self.race.baseline_for(run).map(total).map(|base| {
                 let style = if total(run) <= base { theme.good } else { theme.bad };
-                Span::styled(format!(" {}", change(base, total(run))), style)
+                Span::styled(format!(" {}", signed_change(base.into(), total(run).into())), style)
             }));
             lines.push(line);
         }
@@ -198,8 +199,7 @@ impl Pages<'_> {
     }
 
     fn table(&self, table: &Table) -> Lines {
-        let style = |row: usize| if row == 0 { self.theme.accent } else { Style::new() };
-        table.lines(self.width).into_iter().enumerate().map(|(row, text)| Line::styled(text, style(row))).collect()
+        table_lines(table, self.theme, self.width)
     }
 
     fn text(&self, paragraphs: impl IntoIterator<Item = impl AsRef<str>>, style: Style) -> Lines {

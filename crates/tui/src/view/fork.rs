@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::border::Border;
-use super::text::{clipped, padded, wrapped};
+use super::text::{clipped, padded, table_lines, wrapped};
 use super::wrap::{Lines, RULE, cells, side_by_side};
 use crate::state::{App, Editable, Screen, Theme};
 
@@ -30,9 +30,8 @@ pub fn beside_original(race: &Race, theme: &Theme, width: usize) -> Lines {
     let beside = |part| {
         side_by_side(both.columns.iter().map(|column| (part_of(column, part, theme, half), half)).collect(), &rule)
     };
-    let style = |row: usize| if row == 0 { theme.accent } else { Style::new() };
-    let figures = both.figures.lines(width).into_iter().enumerate().map(|(row, text)| Line::styled(text, style(row)));
-    figures
+    table_lines(&both.figures, theme, width)
+        .into_iter()
         .chain(wrapped(&both.heading, theme.faint, width))
         .chain(ColumnPart::ALL.into_iter().flat_map(beside))
         .collect()

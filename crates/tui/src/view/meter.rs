@@ -1,7 +1,8 @@
 //! The context meter: a map of this session's context, its kinds, what the run has cost, and the other sessions' bars.
 
-use copydesk_context::{Caller, MappedBlock, ModelCall, NodeKind, TraceState, UsageTotals, change};
+use copydesk_context::{Caller, MappedBlock, ModelCall, NodeKind, TraceState, UsageTotals};
 use copydesk_paper::DRAFT_ID_ARGUMENT;
+use copydesk_platform::percent::{self, signed_change};
 use copydesk_platform::text::thousands;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
@@ -136,8 +137,8 @@ fn figures(trace: &TraceState, width: usize) -> Vec<(String, String)> {
     let mut rows: Vec<(String, String)> = Vec::new();
     let mut add = |name: &str, figure: String| rows.push((name.into(), figure));
     if let Some(window) = totals.window {
-        let share = 100.0 * f64::from(totals.context.total()) / f64::from(window.max(1));
-        add("window", format!("{share:.0}% of {}", thousands(window)));
+        let share = percent::share(totals.context.total().into(), window.into());
+        add("window", format!("{share} of {}", thousands(window)));
     }
     for (technique, balance) in trace.balances.iter() {
         let short = match balance.net() {
@@ -224,7 +225,7 @@ fn bars(app: &App, width: usize) -> Lines {
         line.push_span(Span::styled(format!("{:>rest$}", thousands(size(tab))), app.theme.strong));
         if tab.id != first.id && [first, tab].iter().all(|tab| !tab.player.trace.is_running()) {
             let style = if size(tab) <= size(first) { app.theme.good } else { app.theme.bad };
-            line.push_span(Span::styled(format!("{:>5}", change(size(first), size(tab))), style));
+            line.push_span(Span::styled(format!("{:>5}", signed_change(size(first).into(), size(tab).into())), style));
         }
         line
     };

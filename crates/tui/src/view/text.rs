@@ -1,5 +1,6 @@
 //! Turns untrusted text into rows of the screen: made printable, then wrapped or clipped by its width in cells.
 
+use copydesk_context::Table;
 use copydesk_platform::text::{one_line, printable};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -20,6 +21,13 @@ pub fn padded(text: &str, width: usize) -> String {
 /// Plain text, keeping its line breaks and indents.
 pub fn wrapped(text: &str, style: Style, width: usize) -> Lines {
     printable(text).lines().flat_map(|line| hanging(&[Span::styled(line, style)], width)).collect()
+}
+
+pub fn table_lines(table: &Table, theme: &Theme, width: usize) -> Lines {
+    let lines = table.lines(width);
+    let headings = lines.len() - table.rows.len();
+    let style = |row: usize| if row < headings { theme.accent } else { Style::new() };
+    lines.into_iter().enumerate().map(|(row, text)| Line::styled(text, style(row))).collect()
 }
 
 /// Markdown, in the theme's colours and no others.

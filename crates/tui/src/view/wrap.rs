@@ -111,6 +111,15 @@ pub fn indent(first: Span<'static>, rest: Span<'static>, width: usize, draw: imp
     lines
 }
 
+/// Sets lines against the right edge, for a script that runs right to left. The terminal puts the letters in order.
+pub fn flush_right(mut lines: Lines, width: usize) -> Lines {
+    for line in &mut lines {
+        // `Line::width` counts an Arabic ligature as one cell, and it is drawn in two.
+        line.spans.insert(0, " ".repeat(width.saturating_sub(cells(&line.to_string()))).into());
+    }
+    lines
+}
+
 /// One line of at most `width` cells, ending in an ellipsis if it was cut.
 pub fn clip(text: &str, width: usize) -> String {
     if cells(text) <= width {

@@ -1,7 +1,7 @@
 //! The parts of the view model: a story, a panel and a link, in the words that every rendering prints.
 
 use copydesk_paper::{Article, Edition, Element, ElementKind, Link, Placement, TextAvailability};
-use copydesk_platform::text::{label, minutes, one_line, printable};
+use copydesk_platform::text::{is_right_to_left, label, minutes, one_line, printable};
 use serde::Serialize;
 use url::Url;
 
@@ -16,7 +16,7 @@ pub struct StoryView {
     pub title: String,
     pub url: Option<String>,
     pub language: Option<String>,
-    /// HTML's `dir`. It goes by the language, since an Arabic sentence may well open with a Latin name.
+    /// HTML's `dir`: `rtl` or `ltr`.
     pub direction: &'static str,
     pub placement: Placement,
     pub badge: Option<String>,
@@ -90,11 +90,7 @@ impl StoryView {
             title: line(&article.title).unwrap_or_else(|| one_line(&article.url)),
             url: web_address(&article.url),
             language: article.language.clone(),
-            direction: match article.language.as_deref() {
-                Some("ar" | "fa" | "he" | "ur" | "yi") => "rtl",
-                Some(_) => "ltr",
-                None => "auto",
-            },
+            direction: if is_right_to_left(&format!("{}{}", article.title, article.summary)) { "rtl" } else { "ltr" },
             placement: article.placement,
             badge: article.badge.map(|badge| label(badge).replace('-', " ")),
             byline: lines([&article.source].into_iter().chain(&article.author).chain(&article.votes())),

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::state::{StoryMarks, Theme};
-use crate::view::wrap::{Lines, RULE, across, cells, flow, indent, share, side_by_side, wrap};
+use crate::view::wrap::{Lines, RULE, across, cells, flow, flush_right, indent, share, side_by_side, wrap};
 
 /// Renders stories in one theme, with the reader's marks.
 pub struct StoryRenderer<'a> {
@@ -37,7 +37,10 @@ impl StoryRenderer<'_> {
     }
 
     fn with_heading(&self, item: &StoryView, width: usize, body: impl Fn(usize) -> Lines) -> Lines {
-        let whole = |width| [self.headline(item, width), self.byline(item, width), body(width)].concat();
+        let whole = |width| {
+            [aligned(item, [self.headline(item, width), self.byline(item, width)].concat(), width), body(width)]
+                .concat()
+        };
         match item.placement {
             Placement::Sidebar => barred("░ ", self.theme.border, width, whole),
             _ => whole(width),
@@ -60,7 +63,7 @@ impl StoryRenderer<'_> {
         let read = self.marks.read.contains(&item.content_id).then(|| Span::styled("✓ ", self.theme.good));
         let parts: Vec<_> = item.byline.iter().chain(&item.date).map(String::as_str).collect();
         let text = parts.join(" · ");
-        // The reading time isn't worth a second row. LessonDriver is kept for the marks, so that setting one moves nothing.
+        // The reading time isn't worth a second row. Room is kept for the marks, so that setting one moves nothing.
         let longer =
             item.length.as_ref().map(|length| format!("{text} · {length}")).filter(|it| cells(it) + 4 <= width);
         let text = Span::styled(longer.unwrap_or(text), self.theme.faint);
@@ -73,16 +76,19 @@ impl StoryRenderer<'_> {
 
     fn summary(&self, item: &StoryView, width: usize) -> Lines {
         let note = text(item.note.unwrap_or_default(), self.theme.faint.patch(self.theme.quote), width);
-        [paragraphs(&item.paragraphs, Style::new(), width), note].concat()
+        [aligned(item, paragraphs(&item.paragraphs, Style::new(), width), width), note].concat()
     }
 
     fn extras(&self, item: &StoryView, width: usize) -> Lines {
         let theme = self.theme;
         let mut lines = Lines::new();
         if let Some(quote) = &item.pull_quote {
-            lines.extend(barred("┃ ", theme.accent, width, |width| text(quote, theme.quote, width)));
+            lines.extend(barred("┃ ", theme.accent, width, |width| {
+                aligned(item, text(quote, theme.quote, width), width)
+            }));
         }
-        lines.extend(item.key_points.iter().flat_map(|point| self.bullet(&[Span::raw(point)], width)));
+        let points = item.key_points.iter().flat_map(|point| self.bullet(&[Span::raw(point)], width));
+        lines.extend(aligned(item, points.collect(), width));
         for group in &item.references {
             let links: Vec<_> = group.links.iter().map(|link| link.text.as_str()).collect();
             let label = Span::styled(format!("{}: ", group.label), theme.faint);
@@ -131,6 +137,10 @@ impl StoryRenderer<'_> {
 
 pub fn text(text: &str, style: Style, width: usize) -> Lines {
     wrap(&[Span::styled(text, style)], width)
+}
+
+fn aligned(item: &StoryView, lines: Lines, width: usize) -> Lines {
+    if item.direction == "rtl" { flush_right(lines, width) } else { lines }
 }
 
 fn paragraphs(all: &[String], style: Style, width: usize) -> Lines {

@@ -108,3 +108,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_story_that_runs_right_to_left_is_set_against_the_right_edge() {
+    let mut edition = morning_brief();
+    let lead = &mut edition.sections[0].articles[0];
+    (lead.title, lead.summary) = ("Ra המעבורת חזרה".into(), "המעבורת חזרה לנמל הבוקר".into());
+    let page = printed(&rendered(&edition, 46).lines);
+    for words in ["BREAKING Ra המעבורת חזרה", "המעבורת חזרה לנמל הבוקר"] {
+        assert!(page.contains(&format!("\n{words:>46}\n")), "{page}");
+    }
+}

@@ -1,14 +1,14 @@
 //! A text in its own shape: headings, lists, quotations, code and tables.
 
 use copydesk_paper::{BlockKind, ShownBlock};
-use copydesk_platform::text::printable;
+use copydesk_platform::text::{is_right_to_left, printable};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::state::Theme;
 use crate::view::text::wrapped;
-use crate::view::wrap::{Lines, RULE, cells, indent, side_by_side};
+use crate::view::wrap::{Lines, RULE, cells, flush_right, indent, side_by_side};
 
 /// A column narrower than this can't hold a word.
 const NARROWEST_COLUMN: usize = 6;
@@ -57,20 +57,6 @@ fn block(run: &[ShownBlock], theme: &Theme, width: usize) -> Lines {
             table(run, theme, width).unwrap_or_else(plain)
         }
     }
-}
-
-/// By most of its letters, since it may open with a Latin name. The terminal puts the letters in order.
-fn is_right_to_left(text: &str) -> bool {
-    let letters = || text.chars().filter(|c| c.is_alphabetic());
-    letters().filter(|c| ('\u{590}'..='\u{8ff}').contains(c)).count() * 2 > letters().count()
-}
-
-fn flush_right(mut lines: Lines, width: usize) -> Lines {
-    for line in &mut lines {
-        // `Line::width` counts an Arabic ligature as one cell, and it is drawn in two.
-        line.spans.insert(0, " ".repeat(width.saturating_sub(cells(&line.to_string()))).into());
-    }
-    lines
 }
 
 fn hanging(marker: &str, width: usize, draw: impl FnOnce(usize) -> Lines) -> Lines {
