@@ -176,4 +176,12 @@ mod tests {
         assert_eq!(path, folder.path().join("%2E%2E%2Fup.html"));
         assert!(std::fs::read_to_string(path).unwrap().contains("Quick Reads"));
     }
+
+    #[test]
+    fn a_listed_headline_that_runs_right_to_left_is_kept_apart_from_its_outlet() {
+        let mut edition = crowded_edition();
+        let mut links = edition.elements.iter_mut().flat_map(|element| &mut element.links);
+        links.next().unwrap().title = "Ra המעבורת חזרה".into();
+        assert_eq!(&*page(&edition).select("li > [dir=rtl]").text(), "Ra המעבורת חזרה");
+    }
 }

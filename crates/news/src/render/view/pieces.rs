@@ -48,6 +48,7 @@ pub struct References {
 #[derive(Debug, Serialize)]
 pub struct LinkView {
     pub text: String,
+    pub direction: &'static str,
     pub outlet: Option<String>,
     pub url: Option<String>,
 }
@@ -90,7 +91,7 @@ impl StoryView {
             title: line(&article.title).unwrap_or_else(|| one_line(&article.url)),
             url: web_address(&article.url),
             language: article.language.clone(),
-            direction: if is_right_to_left(&format!("{}{}", article.title, article.summary)) { "rtl" } else { "ltr" },
+            direction: direction(&format!("{}{}", article.title, article.summary)),
             placement: article.placement,
             badge: article.badge.map(|badge| label(badge).replace('-', " ")),
             byline: lines([&article.source].into_iter().chain(&article.author).chain(&article.votes())),
@@ -141,14 +142,18 @@ impl PanelView {
 impl LinkView {
     fn of(link: &Link) -> Self {
         let text = line(&link.title).unwrap_or_else(|| one_line(&link.url));
-        Self { text, outlet: line(&link.outlet), url: web_address(&link.url) }
+        Self { direction: direction(&text), text, outlet: line(&link.outlet), url: web_address(&link.url) }
     }
 
     /// Another report of one event has much the same headline, so its outlet says more.
     fn by_outlet(link: &Link) -> Self {
-        let Self { text, outlet, url } = Self::of(link);
-        Self { text: outlet.unwrap_or(text), outlet: None, url }
+        let title = line(&link.outlet).unwrap_or_else(|| link.title.clone());
+        Self { outlet: None, ..Self::of(&Link { title, ..link.clone() }) }
     }
+}
+
+fn direction(text: &str) -> &'static str {
+    if is_right_to_left(text) { "rtl" } else { "ltr" }
 }
 
 /// A passage that has quotation marks of its own gets no second pair.
