@@ -94,7 +94,7 @@ impl Topic {
         let is_sure = match self.is_used_by(features) {
             true if has_model => near > SURE_WITH_WORDS,
             true => self.words.len() > 1 && !self.name.contains(is_cjk),
-            false => near >= UNSURE.end && !is_name,
+            false => near >= UNSURE.end && (!is_name || has_as_written(&story.text, &self.name)),
         };
         // To the default model, a text in another language is faintly near some subject by chance.
         let is_sure = is_sure || (is_its_subject && Language::of(&story.lead()) == Language::ENGLISH);
@@ -221,5 +221,17 @@ mod tests {
         let gala = "Athletes from the high school won the relay race, and its students took the state title.";
         let links = ["https://sport.example/gala", "https://a.example/sport/gala"];
         assert_eq!(links.map(|link| is_muted("sports", "School gala results", gala, link)), [false, true]);
+    }
+
+    #[tokio::test]
+    async fn a_name_is_muted_where_the_story_is_squarely_on_it_and_gives_it_in_full_only_once() {
+        let embedder = Embedder::loaded(&copydesk_test_support::default_config()).await.unwrap();
+        let is_muted = |ending| {
+            let text = "Darwin sailed on the Beagle, and studied finches and evolution. ".repeat(12) + ending;
+            let story = story("How Darwin came to his theory", "Post", &text);
+            let features = StoryFeatures::of(&story, &embedder);
+            Topic::new(&embedder, "Charles Darwin").is_surely_topic_of(&story, &features, &Judge::default())
+        };
+        assert_eq!(["Charles Darwin died in 1882.", "He died in 1882."].map(is_muted), [true, false]);
     }
 }
