@@ -41,7 +41,10 @@ pub fn summarise(title: &str, text: &str, depth: SummaryDepth, embedder: &Embedd
     let chosen = article.choose(article.key_sentences(most), &sizes, least..=most, |one| boost(one, depth));
     if chosen.is_empty() && described == 0 {
         // Some scripts have no full stop, and neither has many a blurb.
-        let is_prose = !article.body.is_empty() || word_count(text) <= most || Language::of(text) != Language::ENGLISH;
+        let is_prose = match &article.body[..] {
+            [] => word_count(text) <= most || Language::of(text) != Language::ENGLISH,
+            body => body.iter().any(|sentence| sentence.dependence != ContextDependence::Never),
+        };
         let summary = if is_prose { passages::opening(text, most, &word_count) } else { String::new() };
         return Summary { summary, ..Summary::default() };
     }
@@ -202,6 +205,22 @@ mod tests {
     #[test]
     fn a_page_with_no_prose_gets_no_summary() {
         assert_eq!(brief("Links", &"Tide tables and charts for the northern harbours\n\n".repeat(20)).summary, "");
+    }
+
+    #[test]
+    fn a_page_whose_sentences_all_point_elsewhere_gets_no_summary() {
+        assert_eq!(brief("Tide talk", "Hear the harbour master's talk on tides, above.").summary, "");
+    }
+
+    #[test]
+    fn a_lede_that_points_back_comes_with_the_sentence_that_it_means() {
+        let text = "I have worked on the canal for many happy years now. My father did so before me, as did his. \
+            Rotten oak and rusted hinges plague every old gate. The new lock design should mend most of these faults. \
+            The new lock has steel leaves, and its design was tested for a year in a flume at the works. \
+            Crews will fit the first lock in May, and the design will reach the rest of the canal within ten years. \
+            Each lock will shut for a week while the work is done, and boats will be sent round by the river.";
+        let summary = brief("The new lock design mends faults", text).summary;
+        assert!(summary.starts_with("Rotten oak and rusted hinges plague every old gate. The new lock"), "{summary}");
     }
 
     /// Pieces of awkward pages, from which the property test builds articles.

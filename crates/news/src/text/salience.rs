@@ -119,10 +119,17 @@ impl WeightedArticle {
         };
         self.lede
             .into_iter()
+            .chain(self.lede.and_then(|lede| self.antecedent(lede)))
             .chain(self.complement)
             .filter(|index| !self.repeats(*index, &described))
             .take_while(fits)
             .collect()
+    }
+
+    /// The sentence before one that says "this" or "these", which most likely tells what is meant.
+    fn antecedent(&self, index: usize) -> Option<usize> {
+        let points_back = words(&self.body[index].text).any(|(at, word)| at > 0 && listed("this these", word));
+        index.checked_sub(1).filter(|before| points_back && self.body[*before].dependence == ContextDependence::Alone)
     }
 
     /// The sentence that gives the story's point.
