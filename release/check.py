@@ -14,6 +14,7 @@ from pathlib import Path
 
 BINARY = "copydesk.exe" if sys.platform == "win32" else "copydesk"
 MODEL_FOLDER = "all-MiniLM-L6-v2"
+LOCAL_MODEL_FOLDER = "SmolLM3-3B"
 MAX_DOWNLOAD_BYTES = 30_000_000
 
 
@@ -26,12 +27,14 @@ def run(binary: Path, home: Path, *arguments: str) -> str:
     # A port that is bound and never listens refuses every connection.
     with socket.socket() as no_hub:
         no_hub.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{no_hub.getsockname()[1]}"
         variables = {
             "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),
             "PATH": "",
             "HOME": str(home),
             "COPYDESK_HOME": str(home),
-            "COPYDESK_EMBED_URL": f"http://127.0.0.1:{no_hub.getsockname()[1]}",
+            "COPYDESK_EMBED_URL": hub,
+            "COPYDESK_LOCAL_URL": hub,
         }
         command = [str(binary), *arguments]
         return subprocess.check_output(
@@ -72,6 +75,8 @@ def release(wheel: Path, archive: Path, kit: Path) -> None:
                 )
                 beside = str(Path(binary.parent.name, MODEL_FOLDER))
                 require(found["detail"].endswith(beside), found["detail"])
+                if (binary.parent / LOCAL_MODEL_FOLDER).exists():
+                    run(binary, home, "doctor", "--model", "local")
             else:
                 small = file.stat().st_size <= MAX_DOWNLOAD_BYTES
                 require(small, f"{file.name} is over {MAX_DOWNLOAD_BYTES:,} bytes")

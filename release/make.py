@@ -78,7 +78,7 @@ def add_model(folder: Path, home: Path) -> None:
 
 def add_local_model(folder: Path, home: Path) -> None:
     """The binary downloads this one too, when it is asked to summarise with it."""
-    model = folder / "SmolLM3-3B"
+    model = folder / check.LOCAL_MODEL_FOLDER
     variables = {"COPYDESK_HOME": str(home), "COPYDESK_LOCAL_DIR": str(model)}
     command = [str(folder / check.BINARY), "read", "--summary", "--model", "local"]
     command.append(str(folder / "README.md"))
