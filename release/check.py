@@ -76,7 +76,8 @@ def release(wheel: Path, archive: Path, kit: Path) -> None:
                 beside = str(Path(binary.parent.name, MODEL_FOLDER))
                 require(found["detail"].endswith(beside), found["detail"])
                 if (binary.parent / LOCAL_MODEL_FOLDER).exists():
-                    run(binary, home, "doctor", "--model", "local")
+                    readme = str(binary.parent / "README.md")
+                    run(binary, home, "read", "--summary", "--model", "local", readme)
             else:
                 small = file.stat().st_size <= MAX_DOWNLOAD_BYTES
                 require(small, f"{file.name} is over {MAX_DOWNLOAD_BYTES:,} bytes")

@@ -18,7 +18,7 @@ use super::blocks::Block;
 use super::metadata::Metadata;
 use super::page::ExtractedPage;
 use super::prepare::{letters, prepare, without_menus};
-use super::{blocked, blocks, description};
+use super::{blocked, blocks, description, sales};
 use crate::text::boilerplate::{Confidence, is_boilerplate};
 use crate::text::prose_filter::is_quotable;
 use crate::text::sentences::{is_finished, split};
@@ -26,8 +26,6 @@ use crate::text::words::{share, terms};
 
 /// A paragraph of no more words than this, with no full stop, is a label.
 const LABEL_WORDS: usize = 4;
-/// The library's wrong guesses at a page's kind had a confidence below 0.7.
-const SURE_GUESS: f64 = 0.85;
 
 /// Fails if the page is past a size limit, or shows a paywall or the like in place of its article.
 pub fn article(html: &str) -> Result<ExtractedPage> {
@@ -65,12 +63,9 @@ pub fn article(html: &str) -> Result<ExtractedPage> {
         .or(opening_post.clone())
         .or_else(|| description::vetted(&description?, &title, &site, &page.text));
     let is_thread = opening_post.is_some() && description == opening_post;
-    let is_sure = found.classification_confidence.is_some_and(|confidence| confidence >= SURE_GUESS);
-    let is_sales_or_index = match kind {
-        "article" | "documentation" | "forum" => false,
-        "product" | "service" if is_sure => true,
-        _ => !marks_article(&document, &page.text),
-    };
+    let is_signed = author.is_some() || page_type.is_some();
+    let guess = sales::Guess { kind, confidence: found.classification_confidence, is_signed };
+    let is_sales_or_index = sales::is_sales_or_index(&guess, &document, &blocks);
     let published = found.metadata.date.and_then(|date| Timestamp::from_second(date.timestamp()).ok());
     Ok(ExtractedPage { title, author, outlet, published, description, is_thread, is_sales_or_index, ..page })
 }
@@ -131,12 +126,4 @@ fn drop_repeated_labels(blocks: &mut Vec<Block>) {
     let mut uses = HashMap::<String, usize>::new();
     blocks.iter().filter(|block| is_label(block)).for_each(|block| *uses.entry(block.text.clone()).or_default() += 1);
     blocks.retain(|block| !is_label(block) || uses[&block.text] < 3);
-}
-
-/// Whether the page itself says that its text is one article, or is too bare to be anything else. The library's
-/// guess of a page's kind is often wrong on a plain blog or a README.
-fn marks_article(document: &Document, text: &str) -> bool {
-    const FEWEST_LINKS_OF_A_SITE: usize = 20;
-    document.select("a[href]").length() < FEWEST_LINKS_OF_A_SITE
-        || document.select("article").nodes().iter().any(|article| word_count(&article.text()) * 2 > word_count(text))
 }

@@ -10,6 +10,7 @@ mod metadata;
 mod page;
 mod pdf;
 mod prepare;
+mod sales;
 #[cfg(test)]
 mod tests;
 mod walk;
