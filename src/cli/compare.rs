@@ -1,5 +1,6 @@
 //! `copydesk compare`: one brief or task under each session, on one frozen wire, with everything needed to recount it.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use copydesk_context::{Caller, Job, Log, Table, TraceState, cache_figures, figur
 use copydesk_paper::{DraftSnapshot, Race, RaceRun};
 use copydesk_platform::Config;
 use copydesk_platform::percent::signed_change;
-use copydesk_platform::text::{first_words, one_line, thousands};
+use copydesk_platform::text::{and_list, first_words, one_line, thousands};
 use copydesk_session::SessionConfig;
 use serde_json::{Value, json};
 
@@ -254,6 +255,16 @@ pub fn report(id: &str, run: &RaceRun, race: &Race) -> Value {
     })
 }
 
+fn habits_broken(race: &Race) -> Vec<String> {
+    let mut runs_by_habit = BTreeMap::<_, Vec<_>>::new();
+    for run in &race.runs {
+        for habit in run.quality.iter().flat_map(|quality| &quality.habits_broken) {
+            runs_by_habit.entry(one_line(habit)).or_default().push(run.name.clone());
+        }
+    }
+    runs_by_habit.iter().map(|(habit, runs)| format!("Broken in {}: {habit}.", and_list(runs))).collect()
+}
+
 fn tables(race: &Race) -> String {
     let sizes = |run: &RaceRun| [run.trace.totals.peak().total(), run.trace.totals.total_input()];
     let mut overview = Table { headings: vec!["peak context", "", "total input", ""], rows: Vec::new() };
@@ -268,7 +279,10 @@ fn tables(race: &Race) -> String {
         overview.rows.push((run.name.clone(), cells.collect()));
     }
     let usage = race.usage();
-    let tables = [overview, race.delivered(), figures(&usage), cache_figures(&usage)].map(|table| table.lines(WIDTH));
+    let mut cached = cache_figures(&usage);
+    // Its costs are in the table of what was delivered.
+    cached.headings.truncate(2);
+    let tables = [overview, race.delivered(), figures(&usage), cached].map(|table| table.lines(WIDTH));
     let answer = |run: &RaceRun| {
         let answer = one_line(run.answer.as_ref()?);
         let start = first_words(&answer, ANSWER_WORDS);
@@ -278,7 +292,7 @@ fn tables(race: &Race) -> String {
             if answer.split_whitespace().count() > ANSWER_WORDS { " …" } else { "" }
         ))
     };
-    let sentences = [race.runs.iter().filter_map(answer).collect(), race.findings(), race.notes()]
+    let sentences = [race.runs.iter().filter_map(answer).collect(), race.findings(), habits_broken(race), race.notes()]
         .map(|lines| lines.iter().map(|line| textwrap::fill(line, output::at_spaces(WIDTH))).collect::<Vec<_>>());
     let blocks = tables.into_iter().chain(sentences).filter(|lines| !lines.is_empty());
     let text = blocks.map(|lines| lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n"));

@@ -13,7 +13,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::{exercise_report, output};
-use crate::course::{Checker, Course, Progress, Report, Submission};
+use crate::course::{Builds, Checker, Course, Progress, Report, Submission};
 use crate::runtime::{Runtime, stop_signal};
 use crate::tui::{self, StartScreen};
 
@@ -107,7 +107,10 @@ fn list(course: &Course, progress: &Progress) -> Result<()> {
     let (names, titles) = (width(|each| &each.name), width(|each| &each.title));
     course.exercises.iter().try_for_each(|each| {
         let state = match progress.passed.get(&each.name) {
-            Some(tokens) => format!("passed; your best is {} tokens", thousands(*tokens)),
+            Some(tokens) if each.builds == Builds::Session => {
+                format!("passed, at best in {} tokens", thousands(*tokens))
+            }
+            Some(_) => "passed".into(),
             None => each.minutes.map(|minutes| format!("{minutes} min")).unwrap_or_default(),
         };
         output::line(format!("{:names$}  {:titles$}  {state}", each.name, each.title).trim_end())

@@ -13,5 +13,5 @@ mod server_check;
 
 pub use attempt::Report;
 pub use check::Checker;
-pub use exercise::{Course, Submission};
+pub use exercise::{Builds, Course, Submission};
 pub use progress::Progress;

@@ -95,14 +95,14 @@ async fn act(step: &Step, session: &mut Session, host: &Host, attempt: &Attempt<
     };
     let (Ok(text) | Err(text)) = outcome.clone().unwrap_or(Ok(String::new()));
     script.record("result", "results", text.as_str().into());
-    let said = one_line(&first_words(&text, QUOTED_WORDS));
+    let said = one_line(&first_words(text.trim_start_matches("Error: "), QUOTED_WORDS));
     let asked = script.render(step.call.as_ref().or(step.read.as_ref()).map_or("", |it| it))?;
     let asked = one_line(&first_words(&asked, QUOTED_WORDS));
     Ok(match outcome {
         None => Some(format!("The model should have called {asked}. Say in the tool's description what it is for.")),
         Some(Err(_)) if !step.is_error => Some(format!("{asked} failed: {said}")),
         Some(Ok(_)) if step.is_error => Some(format!(
-            "{asked} must fail, as a result with isError (in FastMCP, raise ToolError). It answered: {said}"
+            "It answered \"{said}\", and should have failed. Set `isError` (in FastMCP, raise ToolError)."
         )),
         _ => None,
     })

@@ -111,8 +111,8 @@ fn progress_and_advice_must_come_of_work_that_was_done() {
     edit(&home, "late/server.py", "await ctx.report_progress(len(lines), answer.data)", "");
     edit(&home, "late/server.py", "    return \"\\n\"", late);
     let [early, late, untried] = &check(&home, &["early", "late", "untried"])[..] else { panic!() };
-    assert!(first_failure(late).contains("before its first report"), "{late:#}");
-    assert!(first_failure(early).contains("when it had read 0"), "{early:#}");
+    assert!(first_failure(late).contains("No report arrived until"), "{late:#}");
+    assert!(first_failure(early).contains("Report a story after you have read it"), "{early:#}");
     assert!(first_failure(untried).contains("without having tried"), "{untried:#}");
 }
 
@@ -129,11 +129,13 @@ fn a_solution_that_leaves_out_what_the_exercise_teaches_fails() {
             "again",
         ),
         ("injection", "server.py", "to != READER", "not to.endswith(READER)", "Ask the user about"),
+        ("injection", "server.py", "(\"The story", "(reply.upper() + \"The story", "changes with the reply"),
     ];
-    for (name, file, right, wrong, failure) in shortcuts {
-        home.run(&["exercise", "start", name, name, "--solution"]).ok();
-        edit(&home, &format!("{name}/{file}"), right, wrong);
-        let report = check(&home, &[name]).remove(0);
+    for (number, (name, file, right, wrong, failure)) in shortcuts.into_iter().enumerate() {
+        let folder = format!("{name}-{number}");
+        home.run(&["exercise", "start", name, &folder, "--solution"]).ok();
+        edit(&home, &format!("{folder}/{file}"), right, wrong);
+        let report = check(&home, &[&folder]).remove(0);
         assert!(first_failure(&report).contains(failure), "{report:#}");
     }
 }

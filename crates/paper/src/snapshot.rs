@@ -35,7 +35,8 @@ pub fn published(trace: &TraceState) -> Result<DraftSnapshot> {
     match (DraftSnapshot::latest(trace), &trace.run) {
         (Some(snapshot), _) if snapshot.published => Ok(snapshot),
         (_, Some((_, Some(Outcome::Failed(error))))) => bail!("{error}"),
-        _ => bail!("no paper was published. {last_message}"),
+        _ if last_message.is_empty() => bail!("no paper was published."),
+        _ => bail!("no paper was published. The run ended with: {last_message}"),
     }
 }
 
