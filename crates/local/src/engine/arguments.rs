@@ -55,8 +55,11 @@ fn tighten(schema: &mut Value, is_id: bool, shown: &BTreeSet<&str>) {
 
 /// False if the tool must be given an ID, and none of its type has been shown.
 pub fn can_be_met(schema: &Value) -> bool {
-    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    required.all(|name| schema["properties"][name]["enum"] != json!([]))
+    required(schema).all(|name| schema["properties"][name]["enum"] != json!([]))
+}
+
+pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 /// An ID may hold punctuation or stand next to it, so a text is cut in several ways.

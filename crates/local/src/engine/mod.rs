@@ -1,6 +1,7 @@
 //! The inference engine, which runs in a process of its own: it takes orders on stdin, and reports on stdout.
 
 mod arguments;
+mod choice;
 mod grammar;
 mod loaded;
 mod reply;

@@ -5,11 +5,11 @@
 //! grammar forces need no choice, and are read by the model together.
 
 use anyhow::{Context, Result};
-use copydesk_context::{Message, Role, ToolCall, ToolSpec};
+use copydesk_context::{Message, Role, ToolCall};
 use llguidance::Matcher;
 use serde_json::{Value, json};
 
-use super::arguments;
+use super::choice::ToolChoice;
 use super::grammar::Grammars;
 use super::template::{CALL_TAIL, call_head};
 use super::vocabulary::Vocabulary;
@@ -18,9 +18,7 @@ use crate::protocol::{Job, Report};
 pub struct ReplyWriter<'a> {
     vocabulary: &'a Vocabulary,
     grammars: &'a Grammars,
-    job: Job,
-    /// The tools that can be called, each with the schema of its arguments. Empty until a call is opened.
-    callable: Vec<(String, Value)>,
+    tools: ToolChoice,
     stage: Stage,
     text: Vec<u8>,
     /// How much of `text` has been reported.
@@ -39,11 +37,12 @@ enum Stage {
 }
 
 impl<'a> ReplyWriter<'a> {
-    pub fn new(job: Job, vocabulary: &'a Vocabulary, grammars: &'a Grammars) -> Result<Self> {
+    pub fn new(job: &Job, vocabulary: &'a Vocabulary, grammars: &'a Grammars) -> Result<Self> {
         let answer = job.format.as_ref().map(|format| grammars.answer(format));
         let stage = answer.transpose().context("the reply's format can't be used")?.map_or(Stage::Prose, Stage::Answer);
-        let (callable, text, call_text, notes) = Default::default();
-        Ok(Self { vocabulary, grammars, job, callable, stage, text, reported: 0, call_text, notes })
+        let tools = ToolChoice::of(&job.tools, &job.messages);
+        let (text, call_text, notes) = Default::default();
+        Ok(Self { vocabulary, grammars, tools, stage, text, reported: 0, call_text, notes })
     }
 
     pub fn has_ended(&self) -> bool {
@@ -83,9 +82,9 @@ impl<'a> ReplyWriter<'a> {
 
     fn whole_text(&self) -> String {
         let line = self.last_line();
-        let may_be_call = |tool: &ToolSpec| call_head(&tool.name).trim_start().as_bytes().starts_with(line);
+        let may_be_call = |(name, _): &(String, Value)| call_head(name).trim_start().as_bytes().starts_with(line);
         let held_back = match self.stage {
-            Stage::Prose if self.job.tools.iter().any(may_be_call) => line.len(),
+            Stage::Prose if self.tools.callable.iter().any(may_be_call) => line.len(),
             _ => self.text.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len()),
         };
         String::from_utf8_lossy(&self.text[..self.text.len() - held_back]).trim().into()
@@ -98,9 +97,8 @@ impl<'a> ReplyWriter<'a> {
     /// Goes on to the arguments, if the last line of prose is the head of a call that can be made.
     fn take_up_bare_call(&mut self) -> Result<()> {
         let line = self.last_line();
-        let named = self.job.tools.iter().find(|tool| call_head(&tool.name).trim_start().as_bytes() == line);
-        let named = named.map(|tool| (tool.name.clone(), arguments::schema(tool, &self.job.messages)));
-        if let Some((name, schema)) = named.filter(|(_, schema)| arguments::can_be_met(schema)) {
+        let named = self.tools.callable.iter().find(|(name, _)| call_head(name).trim_start().as_bytes() == line);
+        if let Some((name, schema)) = named.cloned() {
             self.text.truncate(self.text.len() - line.len());
             self.stage = self.arguments_stage(name, &schema)?;
         }
@@ -117,30 +115,23 @@ impl<'a> ReplyWriter<'a> {
 
     fn choose(&mut self, logits: &[f32]) -> Result<u32> {
         let (vocabulary, controls) = (self.vocabulary, self.vocabulary.controls);
-        let may_call = !self.job.tools.is_empty()
+        let may_call = !self.tools.callable.is_empty()
             && (matches!(self.stage, Stage::Prose) || matches!(self.stage, Stage::Answer(_)) && self.text.is_empty());
+        if may_call && self.tools.is_required {
+            return Ok(controls.call.open);
+        }
         let mask = self.stage.matcher().map(Matcher::compute_mask_or_eos).transpose()?;
-        let token = likeliest(logits, |token| match &mask {
+        likeliest(logits, |token| match &mask {
             _ if token == controls.call.open => may_call,
             Some(mask) => mask.is_allowed(token),
             None => token == controls.turn.close || vocabulary.text(token).is_some(),
-        })?;
-        if token == controls.call.open {
-            let schemas =
-                self.job.tools.iter().map(|tool| (tool.name.clone(), arguments::schema(tool, &self.job.messages)));
-            self.callable = schemas.filter(|(_, schema)| arguments::can_be_met(schema)).collect();
-            if self.callable.is_empty() {
-                self.job.tools.clear();
-                return self.choose(logits);
-            }
-        }
-        Ok(token)
+        })
     }
 
     fn write(&mut self, token: u32) -> Result<()> {
         let Some(bytes) = self.vocabulary.text(token) else {
             self.stage = match token == self.vocabulary.controls.call.open {
-                true => Stage::CallHead(self.grammars.call_head(self.callable.iter().map(|(name, _)| name.as_str()))?),
+                true => Stage::CallHead(self.grammars.call_head(self.tools.offered.iter().map(String::as_str))?),
                 false => Stage::Ended(None),
             };
             return Ok(());
@@ -160,7 +151,7 @@ impl<'a> ReplyWriter<'a> {
         let written = String::from_utf8(std::mem::take(&mut self.call_text))?;
         Ok(match &self.stage {
             Stage::CallHead(_) => {
-                let named = self.callable.iter().find(|(name, _)| call_head(name) == written);
+                let named = self.tools.callable.iter().find(|(name, _)| call_head(name) == written);
                 let (name, schema) = named.context("the grammar let an unknown tool through")?.clone();
                 self.arguments_stage(name, &schema)?
             }

@@ -95,7 +95,7 @@ impl<'a> Scheduler<'a> {
         }
         let max_output = job.max_output.map_or(MAX_OUTPUT, |tokens| (tokens as usize).clamp(1, MAX_OUTPUT));
         let max_length = (prompt_length + max_output).min(*window);
-        let reply = ReplyWriter::new(job, vocabulary, grammars).map_err(failure)?;
+        let reply = ReplyWriter::new(&job, vocabulary, grammars).map_err(failure)?;
         Ok(Sequence { job: number, reply, cache: KvCache::default(), tokens, prompt_length, max_length, reused: 0 })
     }
 

@@ -50,7 +50,7 @@ fn replied(outcome: &Outcome) -> (&Message, Usage) {
 /// The reply of a model that opens a call if it may, and then scores every token at random.
 fn random_reply(engine: &Engine, job: &Job, seed: u64) -> (Message, Vec<Report>) {
     let (mut random, controls) = (Seeded(seed), engine.vocabulary.controls);
-    let mut writer = ReplyWriter::new(job.clone(), &engine.vocabulary, &engine.grammars).unwrap();
+    let mut writer = ReplyWriter::new(job, &engine.vocabulary, &engine.grammars).unwrap();
     while !writer.has_ended() {
         let mut logits: Vec<_> = (0..engine.vocabulary.tok_trie().vocab_size()).map(|_| random.number()).collect();
         logits[controls.call.open as usize] = 2.0;
@@ -215,7 +215,7 @@ fn a_line_that_starts_as_a_call_is_one_and_other_json_stays_text() {
     let engine = engine();
     let reply = |wanted: &str| {
         let job = Job { tools: vec![tool("tide", json!({}))], ..job("") };
-        let mut writer = ReplyWriter::new(job, &engine.vocabulary, &engine.grammars).unwrap();
+        let mut writer = ReplyWriter::new(&job, &engine.vocabulary, &engine.grammars).unwrap();
         let mut streamed = String::new();
         for token in
             engine.vocabulary.encode(wanted).unwrap().into_iter().chain([engine.vocabulary.controls.turn.close])
@@ -238,4 +238,14 @@ fn a_line_that_starts_as_a_call_is_one_and_other_json_stays_text() {
     for text in ["{\"name\": \"tide\", \"height\": 4}", "A set:\n{"] {
         assert_eq!(reply(text), Message::new(Role::Assistant, text));
     }
+}
+
+#[test]
+fn after_a_refused_id_the_reply_is_a_search_whatever_the_model_prefers() {
+    let (engine, by_id) = (engine(), json!({"properties": {"id": {"type": "string"}}, "required": ["id"]}));
+    let call = ToolCall { id: "1".into(), name: "moor".into(), arguments: r#"{"id": "Petrel"}"#.into() };
+    let mut job = Job { tools: vec![tool("moor", by_id), tool("list_boats", json!({}))], ..job("Moor the Petrel.") };
+    let reply = Message { calls: vec![call.clone()], ..Message::new(Role::Assistant, "") };
+    job.messages.extend([reply, Message::error(&call, "There is no boat Petrel.")]);
+    assert!((1..10).all(|seed| random_reply(&engine, &job, seed).0.calls[0].name == "list_boats"));
 }
