@@ -1,7 +1,7 @@
 //! `info`: the weather, the web, the headlines and the time. Every result stays in the context for the rest
 //! of the conversation, so each is cut to what an answer needs, and says when it left something out.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use copydesk_backend::Backend;
 use copydesk_mcp::{CallContext, NoArguments, Resource, Server, Tool};
 use copydesk_platform::text::{count, first_words, one_line};
@@ -51,27 +51,23 @@ async fn forecast(
     _: CallContext,
     ForecastArgs { city, dates, days }: ForecastArgs,
 ) -> Result<String> {
-    let today = backend.clock.now().date();
-    let named = dates.iter().flatten().map(|date| days_ahead(date, today)).collect::<Result<Vec<_>>>()?;
-    let first_days = if days.is_none() && !named.is_empty() { 0 } else { bounded(days, 3, FORECAST_DAYS)? };
-    let days = named.iter().map(|ahead| ahead + 1).fold(first_days, usize::max);
+    let parse = |date: &String| date.parse().ok().with_context(|| format!("write `{}` as YYYY-MM-DD", one_line(date)));
+    let dates = dates.iter().flatten().map(parse).collect::<Result<Vec<Date>>>()?;
+    let first_days = if days.is_none() && !dates.is_empty() { 0 } else { bounded(days, 3, FORECAST_DAYS)? };
+    // The week is the city's own, and may start a day before or after the reader's.
+    let days = if dates.is_empty() { first_days } else { FORECAST_DAYS };
     let place = weather::place(&backend.config, &backend.http, &city).await?;
     let forecast = weather::forecast(&backend.config, &backend.http, &place, days).await?;
+    if let Some(date) = dates.iter().find(|date| forecast.days.iter().all(|day| day.date != **date)) {
+        bail!("there is no forecast for {date}; give a date in the week from {}", forecast.days[0].date);
+    }
     let mut lines = vec![format!("Weather in {place}")];
     lines.extend(forecast.describe_now().map(|now| format!("Now: {now}")));
-    let wanted = forecast.days.iter().enumerate().filter(|(ahead, _)| *ahead < first_days || named.contains(ahead));
+    let wanted =
+        forecast.days.iter().enumerate().filter(|(ahead, day)| *ahead < first_days || dates.contains(&day.date));
     lines.extend(wanted.map(|(_, day)| format!("{}: {}", day.date.strftime("%a %F"), forecast.describe(day))));
     lines.push(weather::ATTRIBUTION.into());
     Ok(lines.join("\n"))
-}
-
-fn days_ahead(date: &str, today: Date) -> Result<usize> {
-    let ahead = week_from(today).position(|day| date.parse().is_ok_and(|date: Date| date == day));
-    ahead.with_context(|| format!("there is no forecast for {}; give a date in the week from {today}", one_line(date)))
-}
-
-fn week_from(today: Date) -> impl Iterator<Item = Date> {
-    std::iter::successors(Some(today), |day| day.tomorrow().ok()).take(FORECAST_DAYS)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -146,7 +142,8 @@ fn today(backend: &Backend) -> String {
     let now = backend.clock.now();
     let city = backend.config.settings.city.as_deref().map(one_line).filter(|city| !city.is_empty());
     let home = city.map(|city| format!("\nHome city: {city}")).unwrap_or_default();
-    let week: Vec<_> = week_from(now.date()).skip(1).map(|day| day.strftime("%A %F").to_string()).collect();
+    let days = std::iter::successors(now.date().tomorrow().ok(), |day| day.tomorrow().ok());
+    let week: Vec<_> = days.take(6).map(|day| day.strftime("%A %F").to_string()).collect();
     format!("Today is {} ({}).\nNext: tomorrow, {}{home}", now.strftime("%A %F"), zone(&now), week.join("; "))
 }
 
