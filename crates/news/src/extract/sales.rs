@@ -31,8 +31,9 @@ pub fn is_sales_or_index(guess: &Guess, document: &Document, blocks: &[Block]) -
 /// Whether the page itself says that its text is one article, or is too bare to be anything else.
 fn marks_article(document: &Document, blocks: &[Block]) -> bool {
     const FEWEST_LINKS_OF_A_SITE: usize = 20;
+    let words = length(blocks);
     document.select("a[href]").length() < FEWEST_LINKS_OF_A_SITE
-        || document.select("article").nodes().iter().any(|article| word_count(&article.text()) * 2 > length(blocks))
+        || document.select("article").nodes().iter().any(|article| word_count(&article.text()) * 2 > words)
 }
 
 /// Advertising speaks to "you", in fragments. So may a manual, but that has code.

@@ -22,8 +22,7 @@ pub const ABOUT_WITH_SUBJECT: f32 = 0.32;
 /// A story is tagged with its nearest general subject from here. Below it, posts on none of them were tagged by chance.
 pub const ON_SUBJECT: f32 = 0.2;
 /// A story is surely on its nearest subject if that fits this much better than the next. Set on 199 web pages.
-/// On news, a mute then takes 34 of 40 on sport, about half on politics, business or entertainment, and 5 of the
-/// other sections' stories in all.
+/// On news, a mute then takes 34 of 40 on sport, and about half on politics, business or entertainment.
 pub const CLEAR_MARGIN: f32 = 0.1;
 /// Two directions this alike are one subject in other words: "tech" and Technology, but not "football" and Sport.
 pub const SAME_SUBJECT: f32 = 0.75;

@@ -88,8 +88,8 @@ impl Topic {
     /// Kotlin and Redis, so a topic with a capital is taken for a name, which the story must use.
     pub fn is_surely_topic_of(&self, story: &Story, features: &StoryFeatures, judge: &Judge) -> bool {
         let (near, has_model) = (self.similarity(features), features.vector.is_some());
-        let is_clear = !has_model || features.nearest.margin >= CLEAR_MARGIN || self.is_section_of(story);
-        let is_its_subject = self.is_subject_of(features) && is_clear;
+        let is_clear = || !has_model || features.nearest.margin >= CLEAR_MARGIN || self.is_section_of(story);
+        let is_its_subject = self.is_subject_of(features) && is_clear();
         let is_name = self.name.contains(char::is_uppercase);
         let is_sure = match self.is_used_by(features) {
             true if has_model => near > SURE_WITH_WORDS,
